@@ -13,8 +13,8 @@ struct block {
     const struct tiling *tiling;
     ptx_val smem;
     ptx_val rank, row, col, part;
-    ptx_val rows; /* of a tile */
-    ptx_val first_step, steps;
+    ptx_val rows;                          /* of a tile */
+    ptx_val first_step, steps, last_spans; /* of its part of k */
     ptx_val first_tile, tile_stride;
 };
 

@@ -75,8 +75,9 @@ static ptx_val emit_load_codes(ptx_builder *b, ptx_addr stored)
     return ptx_min(b, ptx_not(b, ptx_ld(b, PTX_U32, stored)), EMPTY_GROUP_CODE * 0x11111111u);
 }
 
-/* Waits for the next stage, and starts its MMAs. */
-static void emit_multiply_stage(ptx_builder *b, const struct consumer *c, int half, bool first)
+/* Waits for the next stage, and starts the MMAs of its first `spans`. */
+static void emit_multiply_stage(ptx_builder *b, const struct consumer *c, int half, int spans,
+                                bool first)
 {
     const struct hopper_plan *p = c->block->plan;
     const struct staged *values = &p->staged[VALUES], *codes = &p->staged[CODES],
@@ -88,11 +89,13 @@ static void emit_multiply_stage(ptx_builder *b, const struct consumer *c, int ha
     ptx_val x_slot = ptx_mad(b, c->ring.stage, slot_bytes(x) / 16, c->x);
     ptx_addr full = emit_barrier(b, c->block->smem, p->full_barriers, c->ring.stage);
     ptx_mbarrier_wait(b, full, c->ring.phase);
+    if (spans == 0)
+        return;
     if (p->pieces) /* the feeders' stores need it, but their time is scarcer */
         ptx_fence_proxy_async(b);
 
     ptx_val meta[MAX_GROUP_BLOCKS][MAX_DEPTH / CODE_TILE];
-    for (int tile = 0; tile < p->stage_k / CODE_TILE; tile++) {
+    for (int tile = 0; tile < p->stage_k / CODE_TILE * spans / p->spans; tile++) {
         for (int m = 0; m < p->blocks; m++) {
             int offset = codes->offset + m * codes->line_bytes + tile * CODE_TILE_BYTES;
             meta[m][tile] = emit_load_codes(b, ptx_shared(code_slot, offset));
@@ -100,7 +103,7 @@ static void emit_multiply_stage(ptx_builder *b, const struct consumer *c, int ha
     }
 
     ptx_wgmma_fence(b);
-    for (int i = 0; i < mmas; i++) {
+    for (int i = 0; i < mmas * spans / p->spans; i++) {
         ptx_val x_desc = p->transposes_x ? emit_descriptor(b, x, x_slot, i * mma_k, 0)
                                          : emit_descriptor(b, x, x_slot, 0, i * MMA_DEPTH);
         for (int m = 0; m < p->blocks; m++) {
@@ -127,7 +130,7 @@ static void emit_advance(ptx_builder *b, const struct consumer *c, int next_half
         ptx_wgmma_wait_group(b, 0);
         emit_release(b, c, previous);
     }
-    emit_multiply_stage(b, c, next_half % halves, false);
+    emit_multiply_stage(b, c, next_half % halves, c->block->plan->spans, false);
     if (lag) {
         ptx_wgmma_wait_group(b, 1);
         emit_release(b, c, previous);
@@ -171,32 +174,53 @@ static void emit_skip_tile(ptx_builder *b, const struct consumer *c, struct curs
         emit_move_on(b, c->ring.value_slot, leap.value_slot, p->staged[VALUES].slots);
 }
 
-/* Runs from the second stage on. A wgmma reads its codes' register as long as it runs, so the loop
- * takes two stages at a time, each with registers of its own. */
+static ptx_val emit_ends_short(ptx_builder *b, const struct block *k)
+{
+    return ptx_lt(b, k->last_spans, k->plan->spans);
+}
+
+/* Runs the whole stages from the second on. A wgmma reads its codes' register as long as it runs,
+ * so the loop takes two stages at a time, each with registers of its own. */
 static void emit_main_loop(ptx_builder *b, const struct consumer *c)
 {
     const struct block *k = c->block;
-    int halves = k->plan->stages_per_step;
     ptx_label top = ptx_new_label(b, "stages"), done = ptx_new_label(b, "stages_done");
-    ptx_val stages = ptx_mul(b, k->steps, halves), started = ptx_var(b, PTX_U32, 1);
+    ptx_val stages = ptx_mul(b, k->steps, k->plan->stages_per_step);
+    ptx_val whole = ptx_selp(b, emit_ends_short(b, k), ptx_sub(b, stages, 1), stages);
+    ptx_val started = ptx_var(b, PTX_U32, 1);
 
     ptx_place(b, top);
     ptx_nounroll(b);
     for (int half = 1; half >= 0; half--) {
-        if (half == 0 || halves == 1) {
-            ptx_when(b, ptx_eq(b, started, stages));
-            ptx_bra(b, done);
-        }
+        ptx_when(b, ptx_eq(b, started, whole));
+        ptx_bra(b, done);
         emit_advance(b, c, half);
         ptx_advance(b, started, 1);
     }
     ptx_bra(b, top);
-
     ptx_place(b, done);
+}
+
+/* Runs a last stage that k cuts short, and waits for the sums. The assembler would serialise MMAs
+ * that have branches between them, so each length has code of its own. */
+static void emit_last_stage(ptx_builder *b, const struct consumer *c)
+{
+    const struct block *k = c->block;
+    int last_half = k->plan->stages_per_step - 1;
+    ptx_val last_whole = ptx_var(b, PTX_U32, c->ring.stage), ends_short = emit_ends_short(b, k);
+    PTX_IF (b, ends_short) {
+        emit_next_stage(b, k, c->ring, 0);
+        for (int spans = !last_half; spans < k->plan->spans; spans++) {
+            PTX_IF (b, ptx_eq(b, k->last_spans, spans))
+                emit_multiply_stage(b, c, last_half, spans, false);
+        }
+    }
     emit_pass_turn(b, c);
     ptx_wgmma_wait_group(b, 0);
-    emit_release(b, c, c->ring.stage);
-    emit_next_stage(b, k, c->ring, halves - 1);
+    emit_release(b, c, last_whole);
+    PTX_IF (b, ends_short)
+        emit_release(b, c, c->ring.stage);
+    emit_next_stage(b, k, c->ring, last_half);
 }
 
 static struct share emit_share(ptx_builder *b, const struct consumer *c, ptx_val tile)
@@ -225,7 +249,7 @@ static void emit_tile(ptx_builder *b, const struct consumer *c, ptx_val tile)
     bool multiply_first = c->block->tiling->cols > NARROW_COLS;
     emit_wait_turn(b, c);
     if (multiply_first)
-        emit_multiply_stage(b, c, 0, true);
+        emit_multiply_stage(b, c, 0, p->spans, true);
     struct share share = emit_share(b, c, tile);
     if (p->is_elastic) {
         ptx_val skipped = ptx_rem(b, ptx_cvt(b, PTX_U32, share.f), CODE_TILE);
@@ -234,9 +258,10 @@ static void emit_tile(ptx_builder *b, const struct consumer *c, ptx_val tile)
     ptx_griddepcontrol_wait(b);
     struct epilogue_loads loads = lacuna_emit_epilogue_loads(b, epilogue, &share);
     if (!multiply_first)
-        emit_multiply_stage(b, c, 0, true);
+        emit_multiply_stage(b, c, 0, p->spans, true);
     ptx_comment(b, "main loop");
     emit_main_loop(b, c);
+    emit_last_stage(b, c);
 
     ptx_vec sums = p->inbox_bytes ? lacuna_hopper_emit_exchange(b, c->block, c->sums) : c->sums;
     lacuna_emit_epilogue(b, epilogue, &share, &loads, sums);

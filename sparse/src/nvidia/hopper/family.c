@@ -145,6 +145,7 @@ static lacuna_status launch(struct queue queue, const struct plan *chosen, const
         .order = lacuna_tile_order(p->batches, s.rows, s.cols, s.band_rows),
         .tile_rows = (uint32_t)s.tile_rows,
         .steps = (uint32_t)steps,
+        .last_spans = (uint32_t)last_spans_of(&plan, p->k),
         .last_s_batch = (uint32_t)p->s.extent.batches - 1,
         .last_x_batch = p->x.batch_stride ? (uint32_t)p->batches - 1 : 0,
         .prefetch_steps = prefetch_steps(&plan, &s, steps),

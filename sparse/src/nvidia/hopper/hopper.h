@@ -43,6 +43,7 @@ struct hopper_plan {
     const struct kernel_key *key;
     int blocks;  /* of 64 rows, for each group */
     int stage_k; /* elements of k in a stage */
+    int spans;   /* of a swizzle, in a stage's depth */
     int team;    /* groups that share a tile */
     int sharers, cluster;
 
@@ -59,7 +60,8 @@ struct hopper_plan {
      * half a line a row, a slot of them lasts for a step of two stages. */
     int stages_per_step;
 
-    /* With split k, the first `owners` parts each sum and finish `owned_cols` of the tile. */
+    /* With split k, the first `owners` parts each sum and finish `owned_cols` of the tile. The
+     * other parts' sums of those come to an inbox. */
     int owners, owned_cols;
     int inbox, inbox_bytes; /* at offset 0, it takes over the ring */
 
@@ -78,6 +80,7 @@ struct hopper_args {
     struct tile_order order; /* of clusters' tiles */
     uint32_t tile_rows;
     uint32_t steps; /* that cover k */
+    uint32_t last_spans;
     uint32_t last_s_batch, last_x_batch;
     uint32_t prefetch_steps; /* of S, into L2, while the previous kernel ends */
     uint32_t streams_s;      /* S is read about once */
@@ -95,6 +98,14 @@ static inline int code_words(const struct hopper_plan *plan)
 static inline int64_t steps_of(const struct hopper_plan *plan, int64_t k)
 {
     return ceil_div(k, plan->stage_k * plan->stages_per_step);
+}
+
+/* Those of the last stage that k reaches. The rest are neither copied nor multiplied. There are
+ * none in a stage that only completes a step. */
+static inline int last_spans_of(const struct hopper_plan *plan, int64_t k)
+{
+    int64_t stages = steps_of(plan, k) * plan->stages_per_step;
+    return (int)(ceil_div(k * plan->spans, plan->stage_k) - (stages - 1) * plan->spans);
 }
 
 /* How a problem's tiles fall on the device. A cluster's tile is one of each of its sharers'. */

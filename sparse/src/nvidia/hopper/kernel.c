@@ -19,6 +19,11 @@ static struct block emit_block(ptx_builder *b, const struct hopper_plan *p)
     k.first_step = ptx_div(b, ptx_mul(b, k.part, steps), t->split);
     ptx_val end = ptx_div(b, ptx_mad(b, k.part, steps, steps), t->split);
     k.steps = ptx_sub(b, end, k.first_step);
+
+    /* A tile's first stage sets the sums, so it is always multiplied whole. */
+    ptx_val may_be_short =
+        ptx_and(b, ptx_eq(b, end, steps), ptx_gt(b, ptx_mul(b, k.steps, p->stages_per_step), 1));
+    k.last_spans = ptx_selp(b, may_be_short, ARG(last_spans), p->spans);
     return k;
 }
 
@@ -33,9 +38,8 @@ static void emit_init_barriers(ptx_builder *b, const struct block *k)
     }
     if (p->inbox_bytes) {
         ptx_mbarrier_init(b, ptx_shared(k->smem, p->inbox_barrier), 1);
-        int from_others = p->inbox_bytes - p->inbox_bytes / k->tiling->split;
         ptx_mbarrier_arrive_expect_tx(b, ptx_shared(k->smem, p->inbox_barrier),
-                                      ptx_int(from_others));
+                                      ptx_int(p->inbox_bytes));
     }
     ptx_fence_mbarrier_init(b);
 }

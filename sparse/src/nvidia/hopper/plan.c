@@ -17,11 +17,16 @@ static bool is_power_of_two(int x)
     return (x & (x - 1)) == 0;
 }
 
+static int team_of(const struct tiling *t)
+{
+    return t->groups / t->turns;
+}
+
 static const char *refuse_tiling(const struct tiling *t)
 {
     if (t->turns > 1 && (t->turns != 2 || t->groups != 2 || t->split > 1))
         return "only two groups can take turns, and then k cannot be split";
-    int team = t->groups / t->turns;
+    int team = team_of(t);
     if (t->groups > 3 || t->rows > 256 || t->rows % (BLOCK_ROWS * team) ||
         t->rows > MAX_GROUP_BLOCKS * BLOCK_ROWS * team)
         return "rows must be 64 or 128 for each of a tile's 1 to 3 groups, and 256 at most";
@@ -53,13 +58,14 @@ static void plan_slots(struct hopper_plan *p)
     const struct tiling *t = &p->key->tiling;
     int element = bytes_of(p->key->type), span = SWIZZLE_SPAN;
     p->stage_k = t->depth / element;
+    p->spans = t->depth / SWIZZLE_SPAN;
     if (p->transposes_x) {
         while (t->cols * element % span)
             span /= 2;
         p->staged[X] =
             (struct staged){t->cols * element / span, p->stage_k, span, .sharers = t->share_x};
     } else {
-        p->staged[X] = (struct staged){t->depth / span, t->cols, span, .sharers = t->share_x};
+        p->staged[X] = (struct staged){p->spans, t->cols, span, .sharers = t->share_x};
     }
     p->stages_per_step = t->depth / 2 < SWIZZLE_SPAN ? 2 : 1;
     int value_bytes = p->stages_per_step * t->depth / 2;
@@ -104,7 +110,7 @@ static const char *plan_shared_memory(struct hopper_plan *p)
     for (p->owners = t->split; t->cols % (16 * p->owners);)
         p->owners /= 2;
     p->owned_cols = t->cols / p->owners;
-    p->inbox_bytes = t->split > 1 ? t->split * t->rows * p->owned_cols * 4 : 0;
+    p->inbox_bytes = (t->split - 1) * t->rows * p->owned_cols * 4;
     int own_inbox = p->inbox_bytes <= SMALL_INBOX ? p->inbox_bytes : 0;
 
     p->epilogue_key = p->key->epilogue;
@@ -187,8 +193,8 @@ const char *lacuna_hopper_plan(const struct kernel_key *key, struct hopper_plan 
         return refusal;
     *p = (struct hopper_plan){
         .key = key,
-        .team = t->groups / t->turns,
-        .blocks = t->rows * t->turns / t->groups / BLOCK_ROWS,
+        .team = team_of(t),
+        .blocks = t->rows / team_of(t) / BLOCK_ROWS,
         .sharers = t->share_x * t->share_s,
         .cluster = t->share_x * t->share_s * t->split,
     };
@@ -208,7 +214,7 @@ const char *lacuna_hopper_plan(const struct kernel_key *key, struct hopper_plan 
 
     /* Lagging holds two stages, and their codes. A block that shares its multiprocessor has too
      * few stages for that, and the widest tiles too few registers. */
-    int held = p->blocks * (t->cols / 2 + 3 * p->stage_k / CODE_TILE);
+    int held = p->blocks * t->cols / 2 + 3 * code_words(p);
     p->lags = p->blocks_per_sm == 1 && p->stages > 3 && held <= 214;
     return refusal;
 }

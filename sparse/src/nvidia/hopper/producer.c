@@ -10,7 +10,8 @@ struct source {
     int box_axis, box_length; /* the same from one box to the next */
     int edge_axis;
     ptx_val edge;  /* optional: boxes that start there or beyond are skipped */
-    ptx_val bytes; /* that a slot gets, from all the sharers */
+    int slices;    /* of a slot, along k */
+    ptx_val bytes; /* that each of them gets, from all the sharers */
 };
 
 static ptx_val emit_map(ptx_builder *b, int map)
@@ -19,8 +20,8 @@ static ptx_val emit_map(ptx_builder *b, int map)
     return ptx_param_address(b, maps + (size_t)map * sizeof(lacuna_tensor_map));
 }
 
-/* A copy is slower to fill a line with zeros than to fetch it. So we skip what lies beyond f or n,
- * and leave stale bytes there: they reach only sums that are never stored. */
+/* A copy is slower to fill a line with zeros than to fetch it. So we skip what lies beyond the
+ * matrices, and leave stale bytes there: they reach no MMA, or only sums that are never stored. */
 
 /* Values, or K-contiguous X: `lines` rows or columns from `start` on, of the `size` there are. */
 static struct source emit_line_source(ptx_builder *b, const struct block *k, enum operand which,
@@ -32,6 +33,7 @@ static struct source emit_line_source(ptx_builder *b, const struct block *k, enu
         .box_length = staged->line_bytes / bytes_of(k->plan->key->type),
         .edge_axis = 1,
         .edge = size,
+        .slices = staged->boxes,
     };
     ptx_val my_lines = ptx_div(b, lines, staged->sharers);
     s.box = (ptx_box){.at = {ptx_int(0), ptx_mad(b, sharer, my_lines, start)}};
@@ -39,7 +41,7 @@ static struct source emit_line_source(ptx_builder *b, const struct block *k, enu
             shorter = emit_map(b, which == X ? LAST_X_MAP : LAST_VALUES_MAP);
     s.box.map = ptx_selp(b, ptx_gt(b, ptx_add(b, s.box.at[1], my_lines), size), shorter, whole);
     ptx_val left = ptx_sub(b, size, ptx_min(b, start, size));
-    s.bytes = ptx_mul(b, ptx_min(b, left, lines), staged->boxes * staged->line_bytes);
+    s.bytes = ptx_mul(b, ptx_min(b, left, lines), staged->line_bytes);
     return s;
 }
 
@@ -61,6 +63,7 @@ static struct source emit_n_major_source(ptx_builder *b, const struct block *k, 
         .box = {.map = emit_map(b, X), .at = {col, line}},
         .k_axis = 1,
         .stage_length = k->plan->stage_k,
+        .slices = 1,
         .box_length = staged->line_bytes / bytes_of(k->plan->key->type),
     };
     emit_end_boxes_at(b, staged, &s, n);
@@ -78,6 +81,7 @@ static struct source emit_code_source(ptx_builder *b, const struct block *k, ptx
         .stage_length = k->plan->stage_k / CODE_TILE,
         .box_axis = 2,
         .box_length = 1,
+        .slices = 1,
         .bytes = ptx_int(slot_bytes(staged)),
     };
     if (k->plan->is_elastic) {
@@ -132,28 +136,42 @@ static void emit_sources(ptx_builder *b, const struct block *k, ptx_val tile,
         sources[i] = emit_source(b, k, i, corner);
 }
 
-/* Loads a stage's worth of an operand or, without a cursor, prefetches it. */
+/* A stage of the block's part of k. */
+struct portion {
+    ptx_val step;
+    int half;
+    ptx_val spans;           /* that k reaches */
+    const struct cursor *to; /* NULL for a prefetch */
+};
+
+static ptx_val emit_slices_reached(ptx_builder *b, const struct block *k, const struct source *s,
+                                   struct portion p)
+{
+    int spans_per_slice = k->plan->spans / s->slices;
+    return ptx_div(b, ptx_add(b, p.spans, spans_per_slice - 1), spans_per_slice);
+}
+
 static void emit_copies(ptx_builder *b, const struct block *k, enum operand which,
-                        const struct source *s, ptx_val step, int half, const struct cursor *to)
+                        const struct source *s, struct portion p)
 {
     const struct staged *staged = &k->plan->staged[which];
-    if (which == VALUES && half > 0)
+    if (which == VALUES && p.half > 0)
         return;
-    void (*copy)(ptx_builder *, const ptx_box *) = to ? ptx_tensor_load : ptx_tensor_prefetch;
+    void (*copy)(ptx_builder *, const ptx_box *) = p.to ? ptx_tensor_load : ptx_tensor_prefetch;
     ptx_box box = s->box;
-    ptx_val stage = ptx_mad(b, ptx_add(b, k->first_step, step), k->plan->stages_per_step, half);
+    ptx_val stage = ptx_mad(b, ptx_add(b, k->first_step, p.step), k->plan->stages_per_step, p.half);
     box.at[s->k_axis] = ptx_mad(b, stage, s->stage_length, box.at[s->k_axis]);
-    if (to) {
-        box.shared.base = ptx_mad(b, slot_of(*to, which), slot_bytes(staged), box.shared.base);
-        box.barrier = emit_barrier(b, k->smem, k->plan->full_barriers, to->stage);
+    if (p.to) {
+        box.shared.base = ptx_mad(b, slot_of(*p.to, which), slot_bytes(staged), box.shared.base);
+        box.barrier = emit_barrier(b, k->smem, k->plan->full_barriers, p.to->stage);
     }
+    ptx_val slices = emit_slices_reached(b, k, s, p);
     for (int i = 0; i < staged->boxes; i++) {
-        if (s->edge.type) {
-            PTX_IF (b, ptx_lt(b, box.at[s->edge_axis], s->edge))
-                copy(b, &box);
-        } else {
+        ptx_val is_inside = ptx_gt(b, slices, i * s->slices / staged->boxes);
+        if (s->edge.type)
+            is_inside = ptx_and(b, is_inside, ptx_lt(b, box.at[s->edge_axis], s->edge));
+        PTX_IF (b, is_inside)
             copy(b, &box);
-        }
         box.at[s->box_axis] = ptx_add(b, box.at[s->box_axis], s->box_length);
         box.shared.offset += staged->lines * staged->line_bytes;
     }
@@ -162,19 +180,19 @@ static void emit_copies(ptx_builder *b, const struct block *k, enum operand whic
 /* S that is read once should leave the L2 cache first. Anything else gets no hint at all, not even
  * a neutral one: only requests without one are merged with other multiprocessors' on their way. */
 static void emit_s_copies(ptx_builder *b, const struct block *k, const struct source *sources,
-                          ptx_val step, int half, const struct cursor *to)
+                          struct portion p)
 {
     ptx_val streams = ptx_ne(b, ARG(streams_s), 0);
     PTX_IF (b, streams) {
         for (enum operand i = VALUES; i <= CODES; i++) {
             struct source hinted = sources[i];
             hinted.box.policy = ptx_createpolicy(b, "evict_first");
-            emit_copies(b, k, i, &hinted, step, half, to);
+            emit_copies(b, k, i, &hinted, p);
         }
     }
     PTX_UNLESS (b, streams) {
         for (enum operand i = VALUES; i <= CODES; i++)
-            emit_copies(b, k, i, &sources[i], step, half, to);
+            emit_copies(b, k, i, &sources[i], p);
     }
 }
 
@@ -188,8 +206,10 @@ static void emit_early_prefetch(ptx_builder *b, const struct block *k)
         ptx_prefetch_tensormap(b, sources[i].box.map);
     ptx_val steps = ptx_min(b, k->steps, ARG(prefetch_steps));
     PTX_FOR (b, prefetch, 0, steps, 1) {
-        for (int half = 0; half < k->plan->stages_per_step; half++)
-            emit_s_copies(b, k, sources, prefetch, half, NULL);
+        for (int half = 0; half < k->plan->stages_per_step; half++) {
+            struct portion p = {prefetch, half, .spans = ptx_int(k->plan->spans)};
+            emit_s_copies(b, k, sources, p);
+        }
     }
 }
 
@@ -201,15 +221,18 @@ static void emit_wait_empty(ptx_builder *b, const struct block *k, struct cursor
 static void emit_fill_stage(ptx_builder *b, const struct block *k, const struct source *sources,
                             struct cursor ring, ptx_val step, int half)
 {
+    struct portion p = {step, half, ptx_int(k->plan->spans), &ring};
+    if (half == k->plan->stages_per_step - 1)
+        p.spans = ptx_selp(b, ptx_eq(b, ptx_add(b, step, 1), k->steps), k->last_spans, p.spans);
     ptx_val bytes = ptx_var(b, PTX_U32, 0);
     for (enum operand i = half == 0 ? VALUES : CODES; i < copied_operands(k); i++)
-        ptx_advance(b, bytes, sources[i].bytes);
+        bytes = ptx_mad(b, emit_slices_reached(b, k, &sources[i], p), sources[i].bytes, bytes);
     emit_wait_empty(b, k, ring);
     ptx_addr full = emit_barrier(b, k->smem, k->plan->full_barriers, ring.stage);
     ptx_mbarrier_arrive_expect_tx(b, full, bytes);
-    emit_s_copies(b, k, sources, step, half, &ring);
+    emit_s_copies(b, k, sources, p);
     if (!k->plan->pieces)
-        emit_copies(b, k, X, &sources[X], step, half, &ring);
+        emit_copies(b, k, X, &sources[X], p);
     emit_next_stage(b, k, ring, half);
 }
 
