@@ -1,20 +1,38 @@
 #include "activation.h"
 
+#include <math.h>
+
+/* Comparisons and selections run at half the rate of arithmetic, so the usual ReLU takes only one.
+ */
+static void emit_clip(ptx_builder *b, ptx_vec values, ptx_val threshold, ptx_val cap)
+{
+    bool has_quick_max = values.type == PTX_F32;
+    ptx_val is_usual = has_quick_max ? ptx_eq(b, threshold, 0) : ptx_var(b, PTX_PRED, 0);
+    PTX_IF (b, is_usual) {
+        for (int i = 0; i < values.count; i++)
+            ptx_mov(b, ptx_at(values, i), ptx_max(b, ptx_at(values, i), 0));
+    }
+    PTX_UNLESS (b, is_usual) {
+        for (int i = 0; i < values.count; i++) {
+            ptx_val t = ptx_at(values, i);
+            ptx_mov(b, t, ptx_selp(b, ptx_gt(b, t, threshold), t, 0));
+        }
+    }
+    PTX_IF (b, ptx_lt(b, cap, INFINITY)) {
+        for (int i = 0; i < values.count; i++)
+            ptx_mov(b, ptx_at(values, i), ptx_min(b, ptx_at(values, i), cap));
+    }
+}
+
 static ptx_val emit_logistic(ptx_builder *b, ptx_val x)
 {
-    ptx_val power = ptx_ex2_approx(b, ptx_cvt(b, PTX_F32, x));
-    ptx_val s = ptx_rcp_approx(b, ptx_add(b, power, 1));
-    return ptx_cvt(b, x.type, s);
+    return ptx_rcp_approx(b, ptx_add(b, ptx_ex2_approx(b, x), 1));
 }
 
 static ptx_val emit_shape(ptx_builder *b, enum activation_shape shape, ptx_val t,
                           const ptx_val uvw[3])
 {
     ptx_val u = uvw[0], v = uvw[1], w = uvw[2];
-    if (shape == CLIPPED) {
-        ptx_val capped = ptx_min(b, t, v);
-        return ptx_selp(b, ptx_gt(b, t, u), capped, w);
-    }
     if (shape == SLOPED) {
         ptx_val sloped = ptx_mad(b, u, t, v);
         return ptx_selp(b, ptx_gt(b, t, 0), t, sloped);
@@ -36,6 +54,10 @@ void lacuna_emit_activation(ptx_builder *b, enum activation_shape shape, ptx_add
     for (int i = 0; i < 3; i++) {
         ptx_addr constant = ptx_offset(args, (int)offsetof(struct activation_args, u) + 4 * i);
         uvw[i] = ptx_cvt(b, values.type, ptx_ld(b, PTX_F32, constant));
+    }
+    if (shape == CLIPPED) {
+        emit_clip(b, values, uvw[0], uvw[1]);
+        return;
     }
     for (int i = 0; i < values.count; i++)
         ptx_mov(b, ptx_at(values, i), emit_shape(b, shape, ptx_at(values, i), uvw));

@@ -186,13 +186,11 @@ ptx_vec lacuna_emit_chunk_read(ptx_builder *b, const struct window *w, struct ch
     return values;
 }
 
-static ptx_val emit_round_to_word(ptx_builder *b, ptx_val value)
+static ptx_val emit_round_to_word(ptx_builder *b, lacuna_type type, ptx_val value)
 {
-    if (value.type != PTX_F64)
-        return value;
+    ptx_val word = ptx_cvt(b, type == LACUNA_I32 ? PTX_S32 : PTX_F32, value);
     /* From f64 alone, cvt takes NaN to the least integer. */
-    ptx_val integer = ptx_cvt(b, PTX_S32, value);
-    return ptx_selp(b, ptx_eq(b, value, value), integer, 0);
+    return value.type == PTX_F64 ? ptx_selp(b, ptx_eq(b, value, value), word, 0) : word;
 }
 
 static ptx_val emit_round_pair(ptx_builder *b, const struct window *w, ptx_vec pair)
@@ -207,7 +205,7 @@ static ptx_vec emit_round(ptx_builder *b, const struct window *w, ptx_vec values
     lacuna_type type = w->format.type;
     ptx_vec words = ptx_regs(b, PTX_U32, bytes_of(type) == 4 ? values.count : values.count / 2);
     for (int i = 0; i < words.count; i++) {
-        ptx_val word = bytes_of(type) == 4 ? emit_round_to_word(b, ptx_at(values, i))
+        ptx_val word = bytes_of(type) == 4 ? emit_round_to_word(b, type, ptx_at(values, i))
                                            : emit_round_pair(b, w, ptx_slice(values, 2 * i, 2));
         ptx_mov(b, ptx_at(words, i), ptx_as(PTX_U32, word));
     }

@@ -322,12 +322,18 @@ static void emit_apply_vector(ptx_builder *b, const struct context *x, int which
     }
 }
 
+static ptx_vec emit_converted(ptx_builder *b, ptx_type type, ptx_vec values)
+{
+    ptx_vec converted = ptx_regs(b, type, values.count);
+    for (int i = 0; i < values.count; i++)
+        ptx_mov(b, ptx_at(converted, i), ptx_cvt(b, type, ptx_at(values, i)));
+    return converted;
+}
+
 static ptx_vec emit_scale_sums(ptx_builder *b, const struct context *x, const struct factors *f,
                                struct chunk c, int block, ptx_vec sums)
 {
-    ptx_vec t = ptx_regs(b, x->real, sums.count);
-    for (int i = 0; i < t.count; i++)
-        ptx_mov(b, ptx_at(t, i), ptx_cvt(b, x->real, ptx_at(sums, i)));
+    ptx_vec t = emit_converted(b, x->real, sums);
     emit_apply_vector(b, x, ALPHA_VECTOR, c, t);
     for (int i = 0; i < t.count; i++) {
         int r = block * 2 + i / 2 % 2;
@@ -350,10 +356,19 @@ static void emit_activation(ptx_builder *b, const struct context *x, struct chun
     }
 }
 
-static void emit_general_terms(ptx_builder *b, const struct context *x, const struct factors *f,
-                               ptx_val index, ptx_vec t)
+/* What one chunk's turn in the loop works on. */
+struct turn {
+    ptx_val index;
+    struct chunk chunk;
+    ptx_vec all_sums, values;
+};
+
+static ptx_vec emit_general_terms(ptx_builder *b, const struct context *x, const struct factors *f,
+                                  const struct turn *turn)
 {
-    struct chunk c = emit_nth_chunk(b, x, index);
+    struct chunk c = turn->chunk;
+    ptx_val index = turn->index;
+    ptx_vec t = turn->values;
     emit_apply_vector(b, x, BIAS_VECTOR, c, t);
     if (x->key->c.type) {
         ptx_vec in =
@@ -362,7 +377,11 @@ static void emit_general_terms(ptx_builder *b, const struct context *x, const st
         for (int i = 0; i < t.count; i++)
             ptx_mov(b, ptx_at(t, i), ptx_mad(b, ptx_at(in, i), f->beta, ptx_at(t, i)));
     }
+    if (is_smooth(x->key->activation))
+        t = emit_converted(b, PTX_F32, t);
     emit_activation(b, x, c, t);
+    if (x->key->gate.type || x->key->scales_d)
+        t = emit_converted(b, x->real, t);
     if (x->key->gate.type) {
         ptx_vec g = lacuna_emit_chunk_read(b, &x->inputs[GATE], emit_input_chunk(b, x, GATE, index),
                                            x->real);
@@ -371,14 +390,8 @@ static void emit_general_terms(ptx_builder *b, const struct context *x, const st
     }
     for (int i = 0; x->key->scales_d && i < t.count; i++)
         ptx_mov(b, ptx_at(t, i), ptx_mul(b, ptx_at(t, i), f->scale_d));
+    return t;
 }
-
-/* What one chunk's turn in the loop works on. */
-struct turn {
-    ptx_val index;
-    struct chunk chunk;
-    ptx_vec all_sums, values;
-};
 
 /* A plain epilogue writes the scaled sums at once. A general one leaves them in `values`. */
 static void emit_take_sums(ptx_builder *b, const struct context *x, const struct factors *f,
@@ -428,10 +441,10 @@ static void emit_chunk(ptx_builder *b, const struct context *x, const struct fac
         emit_group_sync(b, x);
     emit_pick_sums(b, x, f, &turn, 0, x->share->blocks * chunks_per_block(x));
     if (x->key->general) {
-        emit_general_terms(b, x, f, index, turn.values);
+        ptx_vec results = emit_general_terms(b, x, f, &turn);
         if (computes_first)
             emit_group_sync(b, x);
-        lacuna_emit_chunk_write(b, &x->d, c, turn.values);
+        lacuna_emit_chunk_write(b, &x->d, c, results);
     }
     emit_group_sync(b, x);
     emit_fetch_inputs(b, x, ptx_add(b, index, CHUNKS_AHEAD));

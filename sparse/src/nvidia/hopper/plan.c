@@ -140,7 +140,7 @@ static int epilogue_registers(const struct epilogue_key *e)
 {
     if (!e->general)
         return 0;
-    return e->d.type == LACUNA_I32 ? 40 : 8 + 12 * (!!e->c.type + !!e->gate.type);
+    return e->d.type == LACUNA_I32 ? 24 : 8 + 12 * (!!e->c.type + !!e->gate.type);
 }
 
 static const char *plan_registers_with_feeders(struct hopper_plan *p, int needed)
