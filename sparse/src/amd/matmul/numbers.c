@@ -1,5 +1,7 @@
 #include "numbers.h"
 
+#include "gpu/operand.h"
+
 const struct real *lacuna_amd_real_for(lacuna_type d)
 {
     static const struct real f32 = {
@@ -136,16 +138,16 @@ static void emit_encode_i32(amd_builder *b, amd_val values)
 amd_val lacuna_amd_emit_encode(amd_builder *b, const struct epilogue_key *key, amd_val values)
 {
     lacuna_type type = key->d.type;
-    bool is_fp8 = bytes_of(type) == 1 && type != LACUNA_I8;
+    bool to_fp8 = is_fp8(type) || is_fnuz(type);
     AMD_SCOPE (b)
-        if (is_fp8 || key->saturates)
+        if (to_fp8 || key->saturates)
             emit_saturate(b, type, values);
     AMD_SCOPE (b) {
         if (type == LACUNA_I32)
             emit_encode_i32(b, values);
         else if (type == LACUNA_I8)
             emit_encode_i8(b, values);
-        else if (is_fp8)
+        else if (to_fp8)
             emit_encode_fp8(b, type, values);
         else if (bytes_of(type) == 2)
             emit_encode_halves(b, type, values);
