@@ -1,7 +1,6 @@
 /* The AMD matmul kernels as code: every tiling generates within its registers, and the analyser
  * that the variable LLVM_MCA names finds the matrix unit busy in the main loop. */
 #include "amd/matmul/kernel.h"
-#include "gpu/choice.h"
 #include "gpu/tilings.h"
 
 #include <ctype.h>
@@ -158,14 +157,6 @@ static double matrix_unit_share(const struct kernel_key *key)
     return ITERATIONS * PRODUCT_CYCLES * products / cycles;
 }
 
-/* One kind of loop falls short. Its 32 products hide 96 instructions, and loading and transposing
- * its X takes all of those. */
-static bool is_bound_by_transposing(const struct kernel_key *key)
-{
-    return key->generation == 950 && key->tiling.rows == 128 && key->x_n_major &&
-           bytes_of(key->type) == 1;
-}
-
 static void assert_busy(int generation, struct tiling tiling, bool s_f_major, bool x_n_major)
 {
     static const lacuna_type types[] = {LACUNA_F16, LACUNA_BF16, LACUNA_I8, LACUNA_E4M3};
@@ -179,7 +170,7 @@ static void assert_busy(int generation, struct tiling tiling, bool s_f_major, bo
         print_message("gfx%d, %d x %d, %s, S along %c, X along %c: %.1f%%\n", generation,
                       tiling.rows, tiling.cols, lacuna_type_name(key.type), s_f_major ? 'f' : 'k',
                       x_n_major ? 'n' : 'k', 100 * share);
-        assert_true(share >= (is_bound_by_transposing(&key) ? 0.60 : 0.85));
+        assert_true(share >= 0.85);
     }
 }
 
@@ -203,37 +194,9 @@ static void large_tiles_keep_the_matrix_unit_busy(void **state)
     assert_true(analysed > 0);
 }
 
-/* Unless the larger tile would leave compute units idle. */
-static void planning_avoids_the_loop_that_falls_short(void **state)
-{
-    (void)state;
-    const lacuna_device_info mi355x = {.kind = LACUNA_HIP,
-                                       .generation = 950,
-                                       .processors = 256,
-                                       .shared_bytes = 64 << 10,
-                                       .clock_hz = 2.4e9,
-                                       .bytes_per_second = 8e12};
-    for (int64_t side = 4096; side <= 16384; side *= 2) {
-        const struct problem p = {
-            .f = side,
-            .n = side,
-            .k = side,
-            .batches = 1,
-            .s = {.type = LACUNA_I8, .layout = LACUNA_LAYOUT_PORTABLE, .extent = {side, side, 1}},
-            .x = {.type = LACUNA_I8, .ld = side},
-            .d = {.type = LACUNA_I32, .ld = side},
-            .epilogue = {.alpha = 1}};
-        struct candidate best;
-        size_t count;
-        assert_ok(lacuna_gpu_rank(&mi355x, &p, &best, 1, &count));
-        assert_int_equal(best.key.tiling.rows * best.key.tiling.cols, 256 * 256);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(what_planning_accepts_generates),
-                                       cmocka_unit_test(large_tiles_keep_the_matrix_unit_busy),
-                                       cmocka_unit_test(planning_avoids_the_loop_that_falls_short)};
+                                       cmocka_unit_test(large_tiles_keep_the_matrix_unit_busy)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -218,9 +218,9 @@ static void grids_reach_beyond_31_bits(void **state)
 
 /* Large tiles. They have ways of their own through the main loop and the epilogue. */
 
-static void assert_lds_is_spared(struct rig *rig, struct variant v, const char *tiling)
+static void assert_lds_is_spared(struct rig *rig, struct variant v, const char *tiling, long depth)
 {
-    struct layer layer = bare_layer(rig, v, 32, 32, 512 / (int64_t)lacuna_type_bytes(v.type));
+    struct layer layer = bare_layer(rig, v, 32, 32, 4 * depth / (int64_t)lacuna_type_bytes(v.type));
     assert_true(run_tiling(rig, &layer, tiling));
     struct counts counts = lacuna_emu_main_loop();
     if (setting("VERBOSE", 0))
@@ -233,9 +233,9 @@ static void assert_lds_is_spared(struct rig *rig, struct variant v, const char *
 
 /* Every wave has sums to store, the last ones at an edge, after plain stages and a ragged one. */
 static void assert_tile_is_right(struct rig *rig, struct variant v, const char *tiling, long rows,
-                                 long cols)
+                                 long cols, long depth)
 {
-    int64_t k = (3 * 128 + 22) / (int64_t)lacuna_type_bytes(v.type);
+    int64_t k = (3 * depth + 22) / (int64_t)lacuna_type_bytes(v.type);
     struct layer layer = bare_layer(rig, v, rows - 3, cols - 5, k);
     assert_true(run_tiling(rig, &layer, tiling));
 }
@@ -252,12 +252,13 @@ static void large_tiles_spare_the_lds(void **state)
         assert_ok(
             lacuna_matmul_choices(rig->device, &layer.args, choices, LENGTH(choices), &count));
         for (const lacuna_choice *c = choices; c < choices + count; c++) {
-            char *tiling = strchr(c->name, '-') + 1, *after_rows;
-            long rows = strtol(tiling, &after_rows, 10), cols = strtol(after_rows + 1, NULL, 10);
+            char *tiling = strchr(c->name, '-') + 1, *rest;
+            long rows = strtol(tiling, &rest, 10), cols = strtol(rest + 1, &rest, 10);
+            long depth = strtol(rest + 1, NULL, 10);
             if (rows * cols < 256L * 128)
                 continue;
-            assert_lds_is_spared(rig, v, tiling);
-            assert_tile_is_right(rig, v, tiling, rows, cols);
+            assert_lds_is_spared(rig, v, tiling, depth);
+            assert_tile_is_right(rig, v, tiling, rows, cols, depth);
             large++;
         }
         assert_int_equal(large, generation_of(rig) < 1200 ? 2 : 1);

@@ -79,8 +79,9 @@ static double issue_clocks(const struct shape *s)
 
 static struct stage_work stage_work(const lacuna_device_info *device, const struct shape *s)
 {
-    struct stage_work work = {
-        .k = s->stage_k, .stages_ahead = s->stages, .resident_blocks = resident_blocks(device, s)};
+    struct stage_work work = {.k = s->stage_k,
+                              .stages_ahead = s->tiles[VALUES].sets,
+                              .resident_blocks = resident_blocks(device, s)};
     for (const struct tile *t = s->tiles; t < s->tiles + OPERAND_COUNT; t++)
         work.bytes += t->rows * t->bytes;
     double lds_clocks = lacuna_amd_lds_traffic(s) / (device->generation == 942 ? 128.0 : 256.0);

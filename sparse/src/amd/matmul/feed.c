@@ -23,7 +23,8 @@ static struct lds_cursor emit_cursor(amd_builder *b, const struct lds_pattern *p
 }
 
 struct lds_operands {
-    amd_val address, offset;
+    amd_val address;
+    int offset;
 };
 
 static struct lds_operands lds_operands(const struct tile *t, const struct lds_cursor *c,
@@ -34,18 +35,42 @@ static struct lds_operands lds_operands(const struct tile *t, const struct lds_c
     while (spread(i, c->meeting_bits) != (constant & c->meeting_bits))
         i++;
     return (struct lds_operands){amd_at(c->addresses, i),
-                                 amd_offset(t->lds + (constant & ~c->meeting_bits))};
+                                 t->lds + (int)(constant & ~c->meeting_bits)};
+}
+
+static struct lds_operands read_operands(const struct feed *f, int step, int fragment, int read)
+{
+    struct place at = lacuna_amd_read_place(f->s, f->tile, step, fragment, read);
+    return lds_operands(f->tile, &f->reader, at);
+}
+
+/* Two fragments of a word each. They have the same owner, so only their offsets differ. */
+static void emit_read_pair(amd_builder *b, const struct feed *f, int step, int fragment,
+                           struct pacer *pacer)
+{
+    enum { OFFSET_UNIT = 256 };
+    struct lds_operands first = read_operands(f, step, fragment, 0);
+    struct lds_operands second = read_operands(f, step, fragment + 1, 0);
+    amd_val both = amd_slice(pacer->fragments[f->operand], step * f->s->fragments[F] + fragment, 2);
+    amd(b, ds_read2st64_b32, both, first.address,
+        amd_offsets(first.offset / OFFSET_UNIT, second.offset / OFFSET_UNIT));
+    pace(pacer);
 }
 
 void lacuna_amd_emit_read(amd_builder *b, const struct feed *f, int step, int fragment,
                           struct pacer *pacer)
 {
     const struct tile *t = f->tile;
+    if (t->reads_pairs) {
+        if (fragment % 2 == 0)
+            emit_read_pair(b, f, step, fragment, pacer);
+        return;
+    }
     for (int read = 0; read < t->reads; read++) {
-        struct place at = lacuna_amd_read_place(f->s, t, step, fragment, read);
-        struct lds_operands from = lds_operands(t, &f->reader, at);
+        struct lds_operands from = read_operands(f, step, fragment, read);
         amd_emit(b, amd_ds_read_op(t->read_bytes),
-                 fragment_part(pacer, f->operand, step, fragment, read), from.address, from.offset);
+                 fragment_part(pacer, f->operand, step, fragment, read), from.address,
+                 amd_offset(from.offset));
         pace(pacer);
     }
 }
@@ -54,7 +79,7 @@ static void emit_write(amd_builder *b, const struct feed *f, struct place at, am
                        struct pacer *pacer)
 {
     struct lds_operands to = lds_operands(f->tile, &f->writer, at);
-    amd_emit(b, amd_ds_write_op(f->tile->unit), to.address, unit, to.offset);
+    amd_emit(b, amd_ds_write_op(f->tile->unit), to.address, unit, amd_offset(to.offset));
     pace(pacer);
 }
 
@@ -104,29 +129,35 @@ static void emit_stash_transposed(amd_builder *b, const struct feed *f, amd_val 
 
 /* Direct tiles */
 
-/* The fragment's registers in which a row of a piece belongs. */
-static amd_val own_unit(const struct feed *f, int piece, int row, const struct pacer *pacer)
+/* The fragment in which a row of a piece belongs, and its registers there. */
+static int own_fragment(const struct feed *f, int piece, int row)
 {
-    int reads = f->tile->reads, steps = f->s->steps;
-    return fragment_part(pacer, f->operand, piece / reads % steps, piece / reads / steps + row,
-                         piece % reads);
+    return piece / f->tile->reads / f->s->steps + row;
 }
 
-/* Copying frees the set for a load that is `stages` ahead, in time that the products leave idle. */
-static void emit_take_rows(amd_builder *b, const struct feed *f, int set, int piece, int first_row,
-                           int rows, struct pacer *pacer)
+static amd_val own_unit(const struct feed *f, int piece, int row, const struct pacer *pacer)
 {
-    amd_val loaded = staged_piece(f, set, piece);
-    for (int word = 0; !f->tile->transposed && word < loaded.count; word += 2) {
+    int reads = f->tile->reads;
+    return fragment_part(pacer, f->operand, piece / reads % f->s->steps,
+                         own_fragment(f, piece, row), piece % reads);
+}
+
+/* Copying frees the set for a later stage's loads, in time that the products leave idle. */
+static void emit_copy_piece(amd_builder *b, const struct feed *f, int set, int piece,
+                            struct pacer *pacer)
+{
+    for (int word = 0; word < piece_words(f->tile); word += 2) {
         amd(b, v_mov_b64, amd_slice(own_unit(f, piece, 0, pacer), word, 2),
-            amd_slice(loaded, word, 2));
+            amd_slice(staged_piece(f, set, piece), word, 2));
         pace(pacer);
     }
-    for (int row = first_row; f->tile->transposed && row < first_row + rows; row += 2) {
-        const amd_val units[] = {own_unit(f, piece, row, pacer),
-                                 own_unit(f, piece, row + 1, pacer)};
-        emit_transpose(b, f, loaded, row, units, pacer);
-    }
+}
+
+static void emit_take_two_rows(amd_builder *b, const struct feed *f, int set, int piece, int row,
+                               struct pacer *pacer)
+{
+    const amd_val units[] = {own_unit(f, piece, row, pacer), own_unit(f, piece, row + 1, pacer)};
+    emit_transpose(b, f, staged_piece(f, set, piece), row, units, pacer);
 }
 
 /* A half has half of the pieces or, if they are transposed, half of the rows of each. */
@@ -136,18 +167,28 @@ void lacuna_amd_emit_take(amd_builder *b, const struct feed *f, int set, enum ha
     const struct tile *t = f->tile;
     int pieces = t->transposed ? t->pieces : t->pieces / 2, rows = t->piece_rows / 2;
     int first = t->transposed ? 0 : (int)half * pieces;
-    amd_wait(b, amd_slice(f->staged[set], first * piece_words(t), pieces * piece_words(t)));
+    amd_wait(b, amd_slice(staged_set(f, set), first * piece_words(t), pieces * piece_words(t)));
     pace(pacer);
-    for (int piece = first; piece < first + pieces; piece++)
-        emit_take_rows(b, f, set, piece, (int)half * rows, rows, pacer);
+    for (int piece = first; piece < first + pieces; piece++) {
+        if (!t->transposed)
+            emit_copy_piece(b, f, set, piece, pacer);
+        for (int row = 0; row < rows; row += 2)
+            emit_take_two_rows(b, f, set, piece, (int)half * rows + row, pacer);
+    }
 }
 
 static void emit_stash_direct(amd_builder *b, const struct feed *f, int set, int piece,
                               struct place at, struct pacer *pacer)
 {
-    emit_take_rows(b, f, set, piece, 0, f->tile->piece_rows, pacer);
-    for (int row = 0; row < f->tile->piece_rows; row++) {
-        struct place to = {at.row + fragment_row(&f->s->sides[f->tile->axis], row), at.byte};
+    const struct tile *t = f->tile;
+    for (int row = 0; row < t->piece_rows; row++) {
+        if (t->axis == F)
+            lacuna_amd_retire_row(pacer, own_fragment(f, piece, t->transposed ? row | 1 : row));
+        if (!t->transposed)
+            emit_copy_piece(b, f, set, piece, pacer);
+        else if (row % 2 == 0)
+            emit_take_two_rows(b, f, set, piece, row, pacer);
+        struct place to = {at.row + fragment_row(&f->s->sides[t->axis], row), at.byte};
         emit_write(b, f, to, own_unit(f, piece, row, pacer), pacer);
     }
 }
@@ -218,7 +259,7 @@ struct feed lacuna_amd_emit_feed(amd_builder *b, const struct shape *s, int oper
     }
     f.reader = emit_cursor(b, &t->reading);
     f.writer = t->direct ? f.reader : emit_cursor(b, &t->writing);
-    for (int set = 0; set < s->stages; set++)
+    for (int set = 0; set < t->sets; set++)
         f.staged[set] = amd_vgprs(b, t->pieces * piece_words(t), "staged");
     amd_describe_buffer(b, f.buffer, f.corner, -1);
     if (t->transposed)

@@ -47,9 +47,14 @@ void lacuna_amd_emit_masked_loads(amd_builder *b, const struct feed *f, amd_val 
 /* Then, once the stashes are ordered by a barrier, moves the elements that this left out to LDS. */
 void lacuna_amd_emit_line_ends(amd_builder *b, const struct feed *f, amd_val bytes);
 
+static inline amd_val staged_set(const struct feed *f, int set)
+{
+    return f->staged[set % f->tile->sets];
+}
+
 static inline amd_val staged_piece(const struct feed *f, int set, int piece)
 {
-    return amd_slice(f->staged[set], piece * piece_words(f->tile), piece_words(f->tile));
+    return amd_slice(staged_set(f, set), piece * piece_words(f->tile), piece_words(f->tile));
 }
 
 /* From there on: feed.c */

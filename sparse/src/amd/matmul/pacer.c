@@ -23,13 +23,21 @@ static amd_op instruction_of(const struct kernel_key *key)
                                     : instructions[key->type].gfx12;
 }
 
+/* Column by column, so that X is needed as late as can be. But direct values go row by row when
+ * they are last used, so that the next stage's can follow as soon as can be. */
 static void add_quadrant(struct pacer *p, enum half rows, enum half cols)
 {
     const struct shape *s = p->s;
-    for (int i = 0; i < s->steps * s->halves; i++)
-        for (int col = first_fragment(s, N, cols); col < first_fragment(s, N, cols + 1); col++)
-            for (int row = first_fragment(s, F, rows); row < first_fragment(s, F, rows + 1); row++)
-                p->products[p->count++] = (struct product){i / s->halves, i % s->halves, row, col};
+    int top = first_fragment(s, F, rows), height = first_fragment(s, F, rows + 1) - top;
+    int left = first_fragment(s, N, cols), width = first_fragment(s, N, cols + 1) - left;
+    bool by_rows = s->tiles[VALUES].direct && cols == LATE;
+    for (int i = 0; i < s->steps * s->halves; i++) {
+        for (int j = 0; j < height * width; j++) {
+            int row = by_rows ? j / width : j % height, col = by_rows ? j % width : j / height;
+            p->products[p->count++] =
+                (struct product){i / s->halves, i % s->halves, top + row, left + col};
+        }
+    }
 }
 
 void lacuna_amd_pacer_init(struct pacer *p, amd_builder *b, const struct shape *s, amd_val sums)
@@ -42,13 +50,14 @@ void lacuna_amd_pacer_init(struct pacer *p, amd_builder *b, const struct shape *
         p->fragments[operand] = amd_vgprs(b, words, names[operand]);
     }
     if (s->halves == 2)
-        p->shifted_codes = amd_vgprs(b, p->fragments[CODES].count, "shifted codes");
+        p->shifted_codes = amd_vgprs(b, s->steps * early_fragments(s, F), "shifted codes");
 
     add_quadrant(p, EARLY, EARLY);
     add_quadrant(p, EARLY, LATE);
     add_quadrant(p, LATE, EARLY);
     p->last_quadrant = p->count;
     add_quadrant(p, LATE, LATE);
+    p->done = p->count;
 }
 
 amd_val lacuna_amd_fragment(const struct pacer *p, int operand, int step, int fragment)
@@ -70,12 +79,20 @@ static void emit_product(const struct pacer *p, struct product at)
     amd_val values = half_of(s, lacuna_amd_fragment(p, VALUES, at.step, at.row), at.half);
     amd_val x = half_of(s, lacuna_amd_fragment(p, X, at.step, at.col), at.half);
     amd_val codes = lacuna_amd_fragment(p, CODES, at.step, at.row);
-    amd_val shifted = amd_at(p->shifted_codes, at.step * s->fragments[F] + at.row);
+    amd_val shifted = amd_at(p->shifted_codes, at.row % early_fragments(s, F) * s->steps + at.step);
     bool needs_sign = s->key->type == LACUNA_I8 && is_rdna(s->key->generation);
     amd_emit(p->b, instruction_of(s->key), sums_of(s, p->sums, at.row, at.col), values, x,
              at.half ? shifted : codes, amd_modifier_if(needs_sign, amd_signed()));
     if (s->halves == 2 && at.half == 0 && at.col == 0)
         amd(p->b, v_lshrrev_b32, shifted, 4 * s->tiles[CODES].read_bytes, codes);
+}
+
+void lacuna_amd_retire_row(struct pacer *p, int row)
+{
+    int end = p->count;
+    while (end > p->done && p->products[end - 1].row != row)
+        end--;
+    lacuna_amd_multiply_until(p, end);
 }
 
 void lacuna_amd_multiply_until(struct pacer *p, int end)

@@ -12,7 +12,7 @@ enum half { EARLY, LATE };
 
 static inline int first_fragment(const struct shape *s, int axis, int half)
 {
-    return half == EARLY ? 0 : half == LATE ? (s->fragments[axis] + 1) / 2 : s->fragments[axis];
+    return half == EARLY ? 0 : half == LATE ? early_fragments(s, axis) : s->fragments[axis];
 }
 
 struct product {
@@ -23,7 +23,7 @@ struct pacer {
     amd_builder *b;
     const struct shape *s;
     amd_val sums, fragments[OPERAND_COUNT];
-    amd_val shifted_codes; /* for the second instruction of a step, since ABID stays 0 */
+    amd_val shifted_codes; /* one half's, for a step's second instruction, since ABID stays 0 */
     struct product products[MAX_PRODUCTS];
     int count, last_quadrant, done;
     int first, end, beats, beat; /* the span under way */
@@ -45,8 +45,12 @@ static inline amd_val fragment_part(const struct pacer *p, int operand, int step
 /* Emits the products before number `end` that are still due. */
 void lacuna_amd_multiply_until(struct pacer *p, int end);
 
-/* The same, but each is followed by an equal part of `beats` calls of `pace`, one for each
- * instruction. So the last has a part too, and spans join without an idle shadow between them. */
+/* Emits the products that are still due from a fragment of S, so that it may be overwritten. */
+void lacuna_amd_retire_row(struct pacer *p, int row);
+
+/* The same as lacuna_amd_multiply_until, but each is followed by an equal part of `beats` calls of
+ * `pace`, one for each instruction. So the last has a part too, and spans join without an idle
+ * shadow between them. */
 static inline void multiply_during(struct pacer *p, int end, int beats)
 {
     p->first = p->done;

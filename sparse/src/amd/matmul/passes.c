@@ -69,8 +69,10 @@ static void emit_write_share(amd_builder *b, const struct shape *s, amd_val sums
             int element = register_part(s, along, at) ^ register_part(s, along, first);
             AMD_SCOPE (b) {
                 amd_val words = emit_neighbours(b, s, sums, at);
-                amd_emit(b, amd_ds_write_op(4 * words.count), address, words,
-                         amd_offset(line_offset(s, line) + 4 * element));
+                int each = (int)min64(words.count, 4);
+                for (int word = 0; word < words.count; word += each)
+                    amd_emit(b, amd_ds_write_op(4 * each), address, amd_slice(words, word, each),
+                             amd_offset(line_offset(s, line) + 4 * (element + word)));
             }
         }
     }

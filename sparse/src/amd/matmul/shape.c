@@ -5,6 +5,12 @@ enum { MAX_VGPRS = 256, SCRATCH_VGPRS = 12, TRANSPOSING_VGPRS = 8 };
 /* Bytes a clock: three quarters of what a compute unit of gfx942 can move. */
 enum { LDS_CROWDED = 96 };
 
+/* An LDS instruction's offset has 16 bits. */
+enum { LDS_REACH = 1 << 16 };
+
+/* With a direct X. Fewer columns would make a transposed load narrower than a word. */
+enum { DIRECT_FRAGMENTS = 4 };
+
 /* From the most that goes through LDS to the least. */
 enum route { ALL_THROUGH_LDS, DIRECT_X, DIRECT_X_AND_VALUES };
 
@@ -32,20 +38,25 @@ static void plan_tiles(struct shape *s, enum route route)
 {
     const struct tiling *tiling = &s->key->tiling;
     int element = bytes_of(s->key->type), code_bytes = s->stage_k / 8, lds = 0;
+    bool direct_values = route >= DIRECT_X_AND_VALUES;
+
+    /* These loops have the fewest instructions to spare, and gfx950's 64 banks allow it. */
+    bool wide_codes = direct_values && element == 1 && s->key->generation == 950;
     s->tiles[VALUES] = (struct tile){.axis = F,
                                      .bytes = tiling->depth / 2,
                                      .element = element,
                                      .transposed = s->key->s_f_major,
-                                     .direct = route >= DIRECT_X_AND_VALUES,
+                                     .direct = direct_values,
                                      .unit = VECTOR,
                                      .reads = 1,
                                      .read_bytes = VECTOR};
     s->tiles[CODES] = (struct tile){.axis = F,
                                     .bytes = code_bytes,
                                     .element = 1,
-                                    .unit = (int)min64(code_bytes, 8),
+                                    .unit = (int)min64(code_bytes, wide_codes ? VECTOR : 8),
                                     .reads = 1,
-                                    .read_bytes = 4 / element};
+                                    .read_bytes = 4 / element,
+                                    .reads_pairs = wide_codes};
     s->tiles[X] = (struct tile){.axis = N,
                                 .bytes = tiling->depth,
                                 .element = element,
@@ -60,7 +71,7 @@ static void plan_tiles(struct shape *s, enum route route)
         t->reading = lacuna_amd_reading_pattern(s, t);
         if (!t->direct)
             t->writing = lacuna_amd_writing_pattern(s, t);
-        t->lds = lds;
+        t->lds = t->direct && lds + t->lds_bytes > LDS_REACH ? 0 : lds;
         lds += t->lds_bytes;
     }
 }
@@ -72,16 +83,17 @@ static void plan_waves(struct shape *s, enum route route)
     fragments[F] = s->key->tiling.rows / FRAGMENT;
     fragments[N] = s->key->tiling.cols / FRAGMENT;
     s->waves[F] = s->waves[N] = 1;
-    for (s->slices = s->threads / s->lanes; s->slices > 1 && fragments[F] * fragments[N] > 1;
+    bool direct_x = route >= DIRECT_X;
+    int fewest = direct_x ? fragments[F] * DIRECT_FRAGMENTS : 1;
+    for (s->slices = s->threads / s->lanes; s->slices > 1 && fragments[F] * fragments[N] > fewest;
          s->slices /= 2) {
         bool x_costs_more = fragments[N] > 1 && 16 * fragments[N] > 9 * fragments[F];
-        int axis = x_costs_more || route >= DIRECT_X ? N : F;
+        int axis = x_costs_more || direct_x ? N : F;
         fragments[axis] /= 2;
         s->waves[axis] *= 2;
     }
     s->steps = s->key->tiling.depth / (2 * s->lanes * s->slices);
 
-    bool direct_x = route >= DIRECT_X;
     s->sides[F] = (struct side){s->waves[F], fragments[F], false};
     s->sides[N] = (struct side){s->waves[N], fragments[N], direct_x && s->key->x_n_major};
     if (route == DIRECT_X_AND_VALUES)
@@ -97,24 +109,6 @@ int lacuna_amd_lds_traffic(const struct shape *s)
             bytes += t->lds_bytes + read * s->threads * s->steps * t->reads * t->read_bytes;
     }
     return bytes;
-}
-
-/* Direct loads are less orderly than the others, so only CDNA's large tiles use them, and only as
- * far as they must. Each of four waves then has four fragments of X, and two or four of its own
- * values. */
-static void plan_routes(struct shape *s)
-{
-    const struct tiling *t = &s->key->tiling;
-    bool large = t->rows >= 128 && t->cols == 256 && s->threads == SIMDS * s->lanes &&
-                 !is_rdna(s->key->generation);
-    for (enum route route = ALL_THROUGH_LDS; route <= DIRECT_X_AND_VALUES; route++) {
-        plan_waves(s, route);
-        if (s->steps == 0)
-            return;
-        plan_tiles(s, route);
-        if (!large || lacuna_amd_lds_traffic(s) < LDS_CROWDED * matrix_clocks(s))
-            return;
-    }
 }
 
 /* The epilogue */
@@ -156,8 +150,13 @@ static void plan_finish(struct shape *s, int registers)
     struct finish_shape *f = &s->finish;
     *f = finish_shape(s->key, s->key->tiling.rows, s->key->tiling.cols, s->threads);
     int lines = f->size[f->across], line_bytes = (4 * f->size[f->along] + VECTOR) * s->slices;
-    int tiles_lds = s->tiles[X].lds + s->tiles[X].lds_bytes;
-    s->pass_lines = (int)min64(max64(2 * FRAGMENT, f->sweep), lines);
+    int tiles_lds = 0;
+    for (const struct tile *t = s->tiles; t < s->tiles + OPERAND_COUNT; t++)
+        tiles_lds = (int)max64(tiles_lds, t->lds + t->lds_bytes);
+
+    /* A lane's sums for a fragment can span 32 rows, but have one column. */
+    int fewest = f->across == F || 2 * FRAGMENT * line_bytes < LDS_REACH ? 2 * FRAGMENT : FRAGMENT;
+    s->pass_lines = (int)min64(max64(fewest, f->sweep), lines);
     while (s->pass_lines < lines && 2 * s->pass_lines * line_bytes <= tiles_lds)
         s->pass_lines *= 2;
     while (f->runs < MAX_RUNS && 2 * f->runs * f->sweep <= s->pass_lines &&
@@ -171,10 +170,10 @@ static void plan_finish(struct shape *s, int registers)
 
 static int loop_registers(const struct shape *s)
 {
-    int registers = SCRATCH_VGPRS + (s->halves - 1) * s->steps * s->fragments[F];
+    int registers = SCRATCH_VGPRS + (s->halves - 1) * s->steps * early_fragments(s, F);
     bool transposes_aside = false;
     for (const struct tile *t = s->tiles; t < s->tiles + OPERAND_COUNT; t++) {
-        registers += t->pieces * (1 + s->stages * piece_words(t)) +
+        registers += t->pieces * (1 + t->sets * piece_words(t)) +
                      s->steps * s->fragments[t->axis] * fragment_words(t) +
                      (t->direct ? 0 : address_registers(&t->writing)) +
                      address_registers(&t->reading);
@@ -190,6 +189,38 @@ static int register_budget(const struct shape *s)
         return MAX_VGPRS - count_sums(s);
     int sharers = (int)ceil_div(s->threads / s->lanes, SIMDS);
     return count_sums(s) > MAX_VGPRS ? 0 : (int)min64(512 / sharers - count_sums(s), MAX_VGPRS);
+}
+
+/* Gives up stages until the registers suffice, and returns whether they do. A direct X that is
+ * transposed keeps two, since a set is not free before both halves have been taken from it. */
+static bool plan_sets(struct shape *s)
+{
+    struct tile *x = &s->tiles[X];
+    for (int stages = (int)min64(s->key->tiling.stages, MAX_STAGES); stages > 0; stages--) {
+        s->tiles[VALUES].sets = s->tiles[CODES].sets = stages;
+        s->stages = x->sets = x->direct && x->transposed ? (int)max64(stages, 2) : stages;
+        if (loop_registers(s) <= register_budget(s))
+            return true;
+    }
+    return false;
+}
+
+/* Direct loads are less orderly than the others, so only CDNA's large tiles use them, and only as
+ * far as they must to spare the LDS or registers. */
+static void plan_route(struct shape *s)
+{
+    const struct tiling *t = &s->key->tiling;
+    bool large = t->rows * t->cols >= 256 * 128 && t->cols * t->depth >= 256 * 128 &&
+                 s->threads == SIMDS * s->lanes && !is_rdna(s->key->generation);
+    for (enum route route = ALL_THROUGH_LDS; route <= DIRECT_X_AND_VALUES; route++) {
+        plan_waves(s, route);
+        if (s->steps == 0)
+            return;
+        plan_tiles(s, route);
+        bool fits = plan_sets(s);
+        if (!large || (fits && lacuna_amd_lds_traffic(s) < LDS_CROWDED * matrix_clocks(s)))
+            return;
+    }
 }
 
 static bool is_power_between(int x, int least, int most)
@@ -227,23 +258,17 @@ const char *lacuna_amd_shape(const struct kernel_key *key, struct shape *s)
         .stage_k = t->depth / element,
         .halves = key->generation == 950 || (rdna && element == 2) ? 1 : 2,
         .fragment_sums = rdna ? 8 : 4,
-        .stages = (int)min64(t->stages, MAX_STAGES),
     };
-    plan_routes(s);
+    plan_route(s);
     if (s->steps == 0)
         return "it needs more depth to give every wave a step";
 
-    int budget = register_budget(s);
-    while (s->stages > 1 && loop_registers(s) > budget)
-        s->stages--;
     plan_finish(s, loop_registers(s));
     int registers = (int)max64(loop_registers(s), finish_registers(&s->finish, s->finish.runs));
     s->registers = registers + count_sums(s);
-    if (registers > budget || count_products(s) > MAX_PRODUCTS)
+    if (registers > register_budget(s) || count_products(s) > MAX_PRODUCTS)
         return "it needs more registers than a wave has";
-
-    /* An LDS instruction's offset has 16 bits. */
-    if (s->finish.lds_bytes > min64(key->shared_limit, 1 << 16))
+    if (s->finish.lds_bytes > min64(key->shared_limit, LDS_REACH))
         return "it needs more LDS than a block can address";
     return NULL;
 }

@@ -47,6 +47,7 @@ struct tile {
     int element;
     bool transposed; /* in memory its lines run across the rows, not along k */
     bool direct;
+    int sets; /* of registers that loads fill, each with a stage: the shape's `stages`, or 1 */
 
     /* A thread moves whole pieces: one unit of one row, or of a few rows if it is transposed. */
     int unit, pieces, piece_rows;
@@ -57,6 +58,7 @@ struct tile {
 
     /* In one step a lane reads `reads` times `read_bytes`, for each of its wave's fragments. */
     int reads, read_bytes;
+    bool reads_pairs; /* of fragments, in one instruction */
     struct lds_pattern writing, reading;
 };
 
@@ -80,7 +82,7 @@ struct shape {
     int fragments[AXIS_COUNT], steps; /* of one wave in one stage */
     int halves;                       /* the matrix instructions for a step of two fragments */
     int fragment_sums;                /* registers */
-    int stages;                       /* in flight from memory */
+    int stages;                       /* the most in flight from memory, and the loop's length */
     struct tile tiles[OPERAND_COUNT];
 
     /* The sums take the tiles' place in LDS, a few lines of D at a time. */
@@ -135,10 +137,22 @@ static inline int tile_row(const struct side *side, int row)
     return side->interleaved ? row % side->share * round + row / side->share : row;
 }
 
+/* The first half of a wave's fragments: see pacer.h. */
+static inline int early_fragments(const struct shape *s, int axis)
+{
+    return (s->fragments[axis] + 1) / 2;
+}
+
 /* The first few of a wave's fragments, which the main loop never reads from LDS. */
 static inline int direct_fragments(const struct shape *s, const struct tile *t)
 {
     return t->direct ? s->sides[t->axis].share : 0;
+}
+
+/* Only the stages that need care put a direct X in LDS. If that is full, it takes S's place. */
+static inline bool x_displaces_s(const struct shape *s)
+{
+    return s->tiles[X].lds == 0;
 }
 
 static inline int slice_of(const struct shape *s, int thread)
