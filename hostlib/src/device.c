@@ -42,6 +42,7 @@ static lacuna_status create(const struct device_ops *ops, int ordinal, lacuna_de
     }
 
     pthread_mutex_init(&device->lock, NULL);
+    pthread_mutex_init(&device->checking, NULL);
     device->next = atomic_load(&opened);
     atomic_store(&opened, device);
     lacuna_log(LACUNA_LOG_INFO, "opened %s: %s, %s, %d processors", info.name, device->info.product,
@@ -50,7 +51,8 @@ static lacuna_status create(const struct device_ops *ops, int ordinal, lacuna_de
     return LACUNA_OK;
 }
 
-static lacuna_status open_one(const struct device_ops *ops, int ordinal, lacuna_device **device)
+static lacuna_status find_or_create(const struct device_ops *ops, int ordinal,
+                                    lacuna_device **device)
 {
     *device = find_opened(ops, ordinal);
     if (*device)
@@ -63,14 +65,32 @@ static lacuna_status open_one(const struct device_ops *ops, int ordinal, lacuna_
     return status;
 }
 
+/* The caller gets no device that fails a check. */
+static lacuna_status admit(lacuna_device **device)
+{
+    lacuna_device *candidate = *device;
+    *device = NULL;
+    lacuna_status status = lacuna_device_run_checks(candidate);
+    if (status != LACUNA_OK)
+        return lacuna_fail(status, "cannot open %s: %s", candidate->info.name, lacuna_last_error());
+    *device = candidate;
+    return LACUNA_OK;
+}
+
+static lacuna_status open_one(const struct device_ops *ops, int ordinal, lacuna_device **device)
+{
+    LACUNA_TRY(find_or_create(ops, ordinal, device));
+    return admit(device);
+}
+
 /* Walks over every device that may exist, in order of preference. */
 struct cursor {
     size_t kind;
     int ordinal;
 };
 
-/* Gives NULL after the last. A device that cannot be used is passed over, but a wrong setting is a
- * failure: the user asked for something, and must not get the CPU instead. */
+/* Gives NULL after the last. A device that cannot be used is passed over, but a wrong setting or a
+ * failed check is a failure: the user must hear of it, and not get the CPU instead. */
 static lacuna_status open_next(struct cursor *cursor, lacuna_device **device)
 {
     char earlier_error[MESSAGE_BYTES];
@@ -82,11 +102,11 @@ static lacuna_status open_next(struct cursor *cursor, lacuna_device **device)
         int count = 0;
         if (ops->count(&count) != LACUNA_OK || cursor->ordinal >= count)
             *cursor = (struct cursor){.kind = cursor->kind + 1};
-        else if (open_one(ops, cursor->ordinal++, device) == LACUNA_INVALID_ARGUMENT)
+        else if (find_or_create(ops, cursor->ordinal++, device) == LACUNA_INVALID_ARGUMENT)
             return LACUNA_INVALID_ARGUMENT;
     }
     lacuna_restore_error(earlier_error);
-    return LACUNA_OK;
+    return *device ? admit(device) : LACUNA_OK;
 }
 
 static lacuna_status open_best(lacuna_device **device)

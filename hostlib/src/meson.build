@@ -1,4 +1,5 @@
 sources += files(
+  'check.c',
   'config.c',
   'cpu.c',
   'cuda/device.c',

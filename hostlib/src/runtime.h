@@ -103,6 +103,9 @@ struct lacuna_device {
     lacuna_device_info info;
     lacuna_device *next;
 
+    pthread_mutex_t checking;
+    _Atomic(const lacuna_device_check *) passed; /* the newest check that it has passed */
+
     pthread_mutex_t lock;  /* for the flags, the shelves, and adding a kernel */
     struct shelf *shelves; /* the device libraries that it has looked for */
     struct flag_pool flags;

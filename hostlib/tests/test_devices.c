@@ -212,6 +212,37 @@ TEST(the_compiler_says_what_is_wrong)
 #define ON(device, test) \
     ((struct CMUnitTest){.name = device " " #test, .test_func = (test), .initial_state = (device)})
 
+static int check_runs;
+static bool check_fails;
+
+static lacuna_status count_and_judge(lacuna_device *device)
+{
+    (void)device;
+    check_runs++;
+    return check_fails ? lacuna_fail(LACUNA_DEVICE_ERROR, "it miscounts") : LACUNA_OK;
+}
+
+TEST(a_check_runs_until_it_has_passed)
+{
+    static lacuna_device_check first = {.kind = LACUNA_CPU, .run = count_and_judge},
+                               foreign = {.kind = LACUNA_HIP, .run = count_and_judge},
+                               second = {.kind = LACUNA_CPU, .run = count_and_judge};
+    lacuna_device *cpu = open_or_skip(state), *again;
+    lacuna_device_add_check(&first);
+    lacuna_device_add_check(&foreign);
+    assert_ok(lacuna_device_open("cpu", &again));
+    assert_int_equal(check_runs, 1);
+
+    check_fails = true;
+    lacuna_device_add_check(&second);
+    assert_fails(lacuna_device_open("cpu", &again), LACUNA_DEVICE_ERROR, "open cpu: it miscounts");
+    assert_null(again);
+    check_fails = false;
+    for (int i = 0; i < 2; i++)
+        assert_ok(lacuna_device_run_checks(cpu));
+    assert_int_equal(check_runs, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +252,7 @@ int main(void)
         ON("cpu", large_blocks_start_on_a_huge_page),
         ON("cpu", a_graph_calls_its_work_at_each_replay),
         ON("cpu", kernels_are_refused),
+        ON("cpu", a_check_runs_until_it_has_passed),
         ON("cuda:0", the_first_kernel_and_flag_come_during_capture),
         ON("cuda:0", is_described_and_listed),
         ON("cuda:0", bytes_make_the_round_trip),

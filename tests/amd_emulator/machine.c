@@ -152,6 +152,7 @@ enum result lacuna_emu_run(const struct launch *launch, char message[MESSAGE_BYT
 {
     const struct program *p = launch->program;
     int wave_count = ((int)launch->threads - 1) / p->target->lanes + 1;
+    const char *defect = getenv("LACUNA_EMULATOR_DEFECT");
     struct machine m = {
         .launch = launch,
         .waves = aligned_alloc(_Alignof(struct wave), wave_count * sizeof *m.waves),
@@ -160,6 +161,7 @@ enum result lacuna_emu_run(const struct launch *launch, char message[MESSAGE_BYT
         .lds_readers = lacuna_emu_resize(NULL, launch->lds_bytes),
         .lds_writers = lacuna_emu_resize(NULL, launch->lds_bytes),
         .random = lacuna_emu_next_seed(),
+        .defective_bits = defect ? (int)strtol(defect, NULL, 10) : 0,
         .message = message,
     };
     struct counts *counts = calloc(p->length, sizeof *counts);

@@ -81,6 +81,7 @@ struct machine {
     struct counts *counts;    /* for each instruction, while the first block runs; else NULL */
     struct allocation recent; /* the last that was accessed */
     uint64_t random;
+    int defective_bits; /* the width of the inputs whose matrix instructions go wrong, or 0 */
     enum result result;
     char *message;
     jmp_buf escape;

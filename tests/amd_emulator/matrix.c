@@ -60,6 +60,7 @@ INLINE void multiply(struct wave *w, const struct instruction *in, struct shape 
         memcpy(sums[i], sum, s.m * sizeof *sum);
     }
 
+    sums[s.m - 1][s.m - 1] += (float)(w->machine->defective_bits == 8 * s.bytes);
     for (int i = 0; i < s.m; i++) {
         uint32_t *d = vector(w, in->results[0].reg + register_of_d(s, i)) + first_lane_of_d(s, i);
         for (int j = 0; j < s.m; j++)

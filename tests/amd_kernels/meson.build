@@ -5,12 +5,13 @@ endif
 amd_kernels_test = executable('test_amd_kernels', 'test_amd_kernels.c',
   include_directories: include_directories('../../sparse/tests'),
   link_with: sparse_project.get_variable('support'),
-  link_args: '-Wl,--wrap=lacuna_download,--wrap=lacuna_launch',
+  link_args: '-Wl,--wrap=lacuna_launch',
   dependencies: [sparse_project.get_variable('test_deps'), amd_emulator_dep])
 
 first_seed = 0
 foreach arch : ['gfx942', 'gfx950', 'gfx1200', 'gfx1201']
   emulated = environment({
+    'CUDA_VISIBLE_DEVICES': '',
     'LACUNA_EMULATOR_ARCH': arch,
     'LACUNA_TEST_DEVICE': 'hip:0',
     'LACUNA_TEST_SEED': first_seed.to_string(),

@@ -80,53 +80,48 @@ static bool run_tiling(struct rig *rig, struct layer *layer, const char *tiling)
 
 /* The known-answer check */
 
-static int downloads, download_to_spoil;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-lacuna_status __real_lacuna_download(lacuna_device *, void *, const void *, size_t, lacuna_stream);
-
-lacuna_status __wrap_lacuna_download(lacuna_device *device, void *host, const void *from,
-                                     size_t bytes, lacuna_stream stream)
+static lacuna_status open_current(void *device, lacuna_stream stream)
 {
-    lacuna_status status = __real_lacuna_download(device, host, from, bytes, stream);
-    if (++downloads == download_to_spoil)
-        ((char *)host)[bytes - 2] ^= 1;
-    return status;
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-static lacuna_status multiply(void *rig_and_args, lacuna_stream stream)
-{
-    void **pair = rig_and_args;
-    return lacuna_matmul(((struct rig *)pair[0])->device, pair[1], stream);
+    (void)stream;
+    return lacuna_device_current(LACUNA_HIP, device);
 }
 
-/* It must be the process's first matmul. */
+static void assert_refused(lacuna_status status, lacuna_device *const *device, const char *type)
+{
+    assert_int_equal(status, LACUNA_DEVICE_ERROR);
+    assert_null(*device);
+    assert_non_null(strstr(lacuna_last_error(), "known-answer"));
+    assert_non_null(strstr(lacuna_last_error(), type));
+}
+
+/* It must come first: main has opened the device with the checks waived. */
 static void a_wrong_device_is_refused(void **state)
 {
+    static const char *const defects[][2] = {{"16", "in f16"}, {"8", "in e4m3"}};
     struct rig *rig = open_rig(state);
-    struct layer layer = bare_layer(rig, nth_variant(rig, 0), 20, 9, 40);
-    for (download_to_spoil = 1; download_to_spoil <= 2; download_to_spoil++) {
-        downloads = 0;
-        assert_int_equal(lacuna_matmul(rig->device, &layer.args, rig->stream), LACUNA_DEVICE_ERROR);
-        assert_non_null(strstr(lacuna_last_error(), "known-answer"));
-        assert_non_null(strstr(lacuna_last_error(), download_to_spoil == 1 ? "f16" : "e4m3"));
+    lacuna_device *device;
+    lacuna_device_waive_checks(false);
+    for (size_t i = 0; i < LENGTH(defects); i++) {
+        setenv("LACUNA_EMULATOR_DEFECT", defects[i][0], 1);
+        assert_refused(lacuna_device_open("hip:0", &device), &device, defects[i][1]);
+        assert_refused(lacuna_device_open("auto", &device), &device, defects[i][1]);
+        assert_refused(open_current(&device, NULL), &device, defects[i][1]);
+        assert_int_equal(lacuna_device_list(&device, 1), 1);
+        assert_int_equal(lacuna_device_describe(device)->kind, LACUNA_CPU);
     }
 
-    /* A right one passes, even while the caller's stream is captured, and is not asked again. */
-    lacuna_graph *graph;
-    downloads = download_to_spoil = 0;
-    void *context[] = {rig, &layer.args};
-    assert_ok(lacuna_graph_record(rig->device, rig->stream, multiply, context, &graph));
-    assert_int_equal(downloads, 2);
-    assert_ok(lacuna_graph_replay(graph, 1, NULL));
-    lacuna_graph_destroy(graph);
-    assert_layer_is_right(rig, &layer);
+    /* One that was opened without the check cannot multiply. */
+    struct layer layer = bare_layer(rig, nth_variant(rig, 0), 20, 9, 40);
+    assert_int_equal(lacuna_matmul(rig->device, &layer.args, rig->stream), LACUNA_DEVICE_ERROR);
 
-    layer = bare_layer(rig, nth_variant(rig, 1), 20, 9, 40);
-    downloads = 0;
-    assert_ok(lacuna_matmul(rig->device, &layer.args, rig->stream));
-    assert_int_equal(downloads, 0);
+    /* A right one passes, even while a stream is captured, and is not asked again. */
+    lacuna_graph *graph;
+    unsetenv("LACUNA_EMULATOR_DEFECT");
+    assert_ok(lacuna_graph_record(rig->device, rig->stream, open_current, &device, &graph));
+    lacuna_graph_destroy(graph);
+    setenv("LACUNA_EMULATOR_DEFECT", "16", 1);
+    assert_ok(lacuna_device_open("hip:0", &device));
+    unsetenv("LACUNA_EMULATOR_DEFECT");
 }
 
 /* Tilings at the corners of what a name can ask for. The counts below share no factor, so every
@@ -274,5 +269,6 @@ int main(void)
         DEVICE_TEST(grids_reach_beyond_31_bits),
         DEVICE_TEST(large_tiles_spare_the_lds),
     };
+    lacuna_device_waive_checks(true);
     return run_on_devices(tests, LENGTH(tests));
 }

@@ -55,6 +55,31 @@ static void info_says_why_a_gpu_is_passed_over(void **state)
     assert_says(1, "runtime sees no GPU", ON("") "selftest 2>&1");
 }
 
+#define DEFECTIVE(bits) "LACUNA_EMULATOR_DEFECT=" #bits " " ON("gfx950")
+
+static void a_wrong_gpu_does_not_open(void **state)
+{
+    (void)state;
+    static const char cause[] = "cannot open hip:0: AMD emulator (gfx950) failed its known-answer";
+    install_runtime();
+    assert_says(1, cause, DEFECTIVE(8) "info --device hip:0 2>&1");
+    assert_says(0, cause, DEFECTIVE(8) "info");
+    assert_says(1, cause,
+                "CUDA_VISIBLE_DEVICES= " DEFECTIVE(
+                    8) "bench --device auto --type f16 -m 64 -k 64 -n 16 2>&1");
+}
+
+static void selftest_reports_on_a_wrong_gpu(void **state)
+{
+    (void)state;
+    install_runtime();
+    assert_says(1, "FAILED opening hip:0",
+                DEFECTIVE(8) "selftest --type f16 --cases 16 --max-size 20");
+    assert_holds(output, " on hip:0: AMD emulator, gfx950, 4 processors\n");
+    assert_holds(output, "cdna");
+    assert_holds(output, " passed, 1 failed\n");
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3)
@@ -64,6 +89,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         FOLDER_TEST(selftest_and_bench_pass),
         FOLDER_TEST(selftest_keeps_to_its_types),
+        FOLDER_TEST(a_wrong_gpu_does_not_open),
+        FOLDER_TEST(selftest_reports_on_a_wrong_gpu),
         FOLDER_TEST(info_says_why_a_gpu_is_passed_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,7 +44,10 @@ client = executable('hipsparselt_client', 'client.c', dependencies: hipsparselt_
 test('dropin_programs', executable('test_dropin_programs', 'test_programs.c',
     '../command/files.c', '../command/shell.c', include_directories: '../command',
     dependencies: command_test_deps),
-  args: [command, client, compat_build_dir], depends: compat_files, suite: 'dropins', timeout: 300)
+  args: [command, client, compat_build_dir], depends: [compat_files, amd_emulator],
+  env: {'LACUNA_EMULATOR_ARCH': '', # no GPU, though Meson puts the emulator on the loader's path
+        'AMD_EMULATOR': get_option('hip').disabled() ? '' : amd_driver['LD_LIBRARY_PATH']},
+  suite: 'dropins', timeout: 300)
 
 # The compiler finds cusparseLt.h through CPATH.
 test('dropin_headers', executable('test_dropin_headers', 'test_headers.c',

@@ -63,6 +63,17 @@ TEST(a_client_is_silent_unless_it_fails)
     assert_says(4, "LACUNA_DEVICE=cpu", "LACUNA_DEVICE= HIP_VISIBLE_DEVICES=-1 \"$CLIENT\" 2>&1");
 }
 
+TEST(init_refuses_a_gpu_that_multiplies_wrongly)
+{
+    const char *emulator = getenv("AMD_EMULATOR");
+    if (!emulator || !*emulator)
+        skip();
+    assert_says(4, "failed its known-answer check",
+                "LD_LIBRARY_PATH=\"$AMD_EMULATOR\" ROCM_PATH= LACUNA_EMULATOR_ARCH=gfx942 "
+                "LACUNA_EMULATOR_DEFECT=16 LACUNA_DEVICE= \"$CLIENT\" 2>&1");
+    assert_holds(output, "hipsparseLtInit: cannot open hip:0");
+}
+
 TEST(a_drop_in_finds_its_module_through_a_link)
 {
     const char *preloaded =
@@ -197,6 +208,7 @@ int main(int argc, char **argv)
         FOLDER_TEST(exec_leaves_openmp_to_the_program),
         FOLDER_TEST(only_the_vendors_names_are_exported),
         FOLDER_TEST(a_client_is_silent_unless_it_fails),
+        FOLDER_TEST(init_refuses_a_gpu_that_multiplies_wrongly),
         FOLDER_TEST(a_drop_in_finds_its_module_through_a_link),
         FOLDER_TEST(the_log_follows_its_variables),
         FOLDER_TEST(the_bench_log_repeats_a_matmul),

@@ -2,6 +2,9 @@
 #include "command.h"
 #include "verify.h"
 
+#include <lacuna/kernel.h>
+#include <lacuna/version.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -37,6 +40,20 @@ static const struct option_spec options[] = {
 };
 /* clang-format on */
 
+/* A device that fails the checks of opening is tested all the same: its report matters most. */
+static bool introduce(lacuna_device *device)
+{
+    const lacuna_device_info *info = lacuna_device_describe(device);
+    printf("Lacuna " LACUNA_VERSION " on %s: %s, %s, %d processors\n", info->name, info->product,
+           info->arch, info->processors);
+    lacuna_device_waive_checks(false);
+    lacuna_status status = lacuna_device_run_checks(device);
+    lacuna_device_waive_checks(true);
+    if (status != LACUNA_OK)
+        printf("FAILED opening %s: %s\n", info->name, lacuna_last_error());
+    return status == LACUNA_OK;
+}
+
 static void test_device(const struct selftest_settings *s, lacuna_device *device,
                         struct tally *total)
 {
@@ -53,6 +70,7 @@ static void test_device(const struct selftest_settings *s, lacuna_device *device
     };
     for (int i = 0; i < s->types.count; i++)
         campaign.types |= UINT32_C(1) << s->types.at[i];
+    total->failed_runs += !introduce(device);
     for (size_t i = 0; names[i]; i++) {
         if (s->ops.count && !list_holds(&s->ops, (int64_t)i))
             continue;
@@ -72,6 +90,7 @@ static int run(int argc, char **argv)
         return lacuna_exit_status(INVALID("--type takes types of weights, and i32 is not one"));
     lacuna_device *devices[DEVICES_MAX];
     size_t count;
+    lacuna_device_waive_checks(true);
     if (lacuna_devices_named(settings.device, devices, &count) != LACUNA_OK)
         return lacuna_complain(EXIT_FAILURE);
 

@@ -41,7 +41,10 @@ typedef struct lacuna_device_info {
  * variable LACUNA_DEVICE, else "auto". A device lives as long as the process, and opening it again
  * gives the same one. A CUDA device works in the primary context, as the CUDA runtime does, so it
  * does not survive cudaDeviceReset. Calls leave the thread's current context as they found it,
- * except that a thread without one may be left with that of cuda:0. */
+ * except that a thread without one may be left with that of cuda:0.
+ *
+ * Libraries may add checks (see lacuna/kernel.h), as lacuna-sparse does for AMD GPUs. Opening a
+ * device that fails one is an error, even as "auto". */
 LACUNA_HOST_API lacuna_status lacuna_device_open(const char *name, lacuna_device **device);
 
 /* Opens the GPU of this kind that is the calling thread's current one, as cudaSetDevice or

@@ -63,6 +63,24 @@ LACUNA_HOST_API lacuna_status lacuna_launch(const lacuna_kernel *kernel, lacuna_
 LACUNA_HOST_API lacuna_status lacuna_run_aside(lacuna_device *device, lacuna_work *work,
                                                void *context);
 
+/* What a device of one kind must pass before a library trusts it. `run` must not open a device, and
+ * should work aside, since a stream may be under capture. */
+typedef struct lacuna_device_check {
+    lacuna_device_kind kind;
+    lacuna_status (*run)(lacuna_device *device);
+    struct lacuna_device_check *next; /* private */
+} lacuna_device_check;
+
+/* From now on, opening a device runs the check until it has passed, and fails if it fails. Add each
+ * once, best from a constructor. It must be static, and the library that has it stays loaded. */
+LACUNA_HOST_API void lacuna_device_add_check(lacuna_device_check *check);
+
+/* Runs those that the device has yet to pass: it may have been opened before they were added. */
+LACUNA_HOST_API lacuna_status lacuna_device_run_checks(lacuna_device *device);
+
+/* While they are waived no check runs in the process, so that a failing device can be examined. */
+LACUNA_HOST_API void lacuna_device_waive_checks(bool waive);
+
 /* What a tensor copy needs to know of an array. It travels in a kernel's parameter. */
 typedef struct lacuna_tensor_map {
     uint64_t opaque[16];

@@ -16,7 +16,7 @@ static inline const struct family *family_for(int generation)
     return is_rdna(generation) ? &lacuna_rdna_family : &lacuna_cdna_family;
 }
 
-/* Checks the device's matrix instructions against known answers, unless they have passed before. */
-lacuna_status lacuna_amd_check_device(lacuna_device *device);
+/* Runs each shape of matrix instruction on a problem whose answer is known. */
+lacuna_status lacuna_amd_check_known_answers(lacuna_device *device);
 
 #endif

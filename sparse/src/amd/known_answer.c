@@ -3,7 +3,6 @@
 #include "family.h"
 #include "layout.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,10 +59,7 @@ static void set_exam(struct exam *e, struct format format, int64_t codes_offset)
 
 struct sitting {
     lacuna_device *device;
-    struct exam *on_device; /* never freed, since that would wait for the whole device */
-    struct exam *host;
-    bool passed;
-    struct sitting *next;
+    struct exam given, got, *on_device;
 };
 
 static lacuna_status multiply(struct queue queue, const struct problem *p)
@@ -84,9 +80,9 @@ static lacuna_status multiply(struct queue queue, const struct problem *p)
     return plan.family->launch(queue, &plan, p);
 }
 
-static lacuna_status sit(const struct sitting *s, struct format format, lacuna_stream stream)
+static lacuna_status sit(struct sitting *s, struct format format, lacuna_stream stream)
 {
-    struct exam *there = s->on_device, *given = &s->host[0], *got = &s->host[1];
+    struct exam *there = s->on_device, *given = &s->given, *got = &s->got;
     struct problem p = {
         .f = ROWS,
         .n = COLS,
@@ -107,11 +103,12 @@ static lacuna_status sit(const struct sitting *s, struct format format, lacuna_s
     for (int i = 0; i < COLS * ROWS; i++) {
         int row = i % ROWS, col = i / ROWS;
         if (got->d[col][row] != given->d[col][row])
-            return lacuna_fail(LACUNA_DEVICE_ERROR,
-                               "%s (%s) failed its known-answer check: a %s matmul gave %g for %g "
-                               "at row %d, column %d. Please report what `lacuna selftest` prints",
-                               info->name, info->arch, lacuna_type_name(format.type),
-                               got->d[col][row], given->d[col][row], row, col);
+            return lacuna_fail(
+                LACUNA_DEVICE_ERROR,
+                "%s (%s) failed its known-answer check: a matmul in %s gave %g for %g "
+                "at row %d, column %d. Please report what `lacuna selftest` prints",
+                info->product, info->arch, lacuna_type_name(format.type), got->d[col][row],
+                given->d[col][row], row, col);
     }
     return LACUNA_OK;
 }
@@ -119,38 +116,32 @@ static lacuna_status sit(const struct sitting *s, struct format format, lacuna_s
 static lacuna_status sit_both(void *context, lacuna_stream stream)
 {
     struct sitting *s = context;
-    if (!s->on_device)
-        LACUNA_TRY(lacuna_alloc(s->device, sizeof *s->on_device, (void **)&s->on_device));
     bool fnuz = lacuna_device_describe(s->device)->generation == 942;
-    LACUNA_TRY(sit(s, (struct format){LACUNA_F16, 10, 15}, stream));
-    return sit(s, (struct format){fnuz ? LACUNA_E4M3_FNUZ : LACUNA_E4M3, 3, 7 + fnuz}, stream);
+    const struct format f16 = {LACUNA_F16, 10, 15};
+    const struct format e4m3 = {fnuz ? LACUNA_E4M3_FNUZ : LACUNA_E4M3, 3, fnuz ? 8 : 7};
+    LACUNA_TRY(lacuna_alloc(s->device, sizeof *s->on_device, (void **)&s->on_device));
+    LACUNA_TRY(sit(s, f16, stream));
+    return sit(s, e4m3, stream);
 }
 
-static lacuna_status check_locked(lacuna_device *device)
+static lacuna_status free_exam(void *context, lacuna_stream stream)
 {
-    static struct sitting *sittings;
-    struct sitting *s = sittings;
-    while (s && s->device != device)
-        s = s->next;
-    if (s && s->passed)
-        return LACUNA_OK;
-    if (!s && (s = malloc(sizeof *s))) {
-        *s = (struct sitting){.device = device, .next = sittings};
-        sittings = s;
-    }
-    if (!s || !(s->host = malloc(2 * sizeof *s->host)))
+    (void)stream;
+    struct sitting *s = context;
+    return lacuna_free(s->device, s->on_device);
+}
+
+lacuna_status lacuna_amd_check_known_answers(lacuna_device *device)
+{
+    struct sitting *s = calloc(1, sizeof *s);
+    if (!s)
         return lacuna_fail(LACUNA_OUT_OF_MEMORY, "no host memory for the known-answer check");
+    s->device = device;
     lacuna_status status = lacuna_run_aside(device, sit_both, s);
-    free(s->host);
-    s->passed = status == LACUNA_OK;
-    return status;
-}
 
-lacuna_status lacuna_amd_check_device(lacuna_device *device)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
-    lacuna_status status = check_locked(device);
-    pthread_mutex_unlock(&lock);
+    /* Freeing waits for the whole device, so it is done only where the check may be repeated. */
+    if (status != LACUNA_OK && s->on_device)
+        lacuna_run_aside(device, free_exam, s);
+    free(s);
     return status;
 }

@@ -29,10 +29,18 @@ static lacuna_status check_support(const lacuna_device_info *device, const struc
     return LACUNA_OK;
 }
 
+/* It is in this file so that a static link which can use an AMD GPU has it too. */
+__attribute__((constructor)) static void add_check(void)
+{
+    static lacuna_device_check check = {.kind = LACUNA_HIP, .run = lacuna_amd_check_known_answers};
+    lacuna_device_add_check(&check);
+}
+
+/* The device may have been opened before this library was loaded. */
 static lacuna_status prepare(lacuna_device *device, struct plan *plan)
 {
     (void)plan;
-    return lacuna_amd_check_device(device);
+    return lacuna_device_run_checks(device);
 }
 
 static const struct family *const families[] = {&lacuna_cdna_family, &lacuna_rdna_family};
