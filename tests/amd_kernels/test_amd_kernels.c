@@ -211,9 +211,11 @@ static void grids_reach_beyond_31_bits(void **state)
     assert_last_grid_is_right(rig, true);
 }
 
-/* Large tiles. They have ways of their own through the main loop and the epilogue. */
+/* The listed tilings */
 
-static void assert_lds_is_spared(struct rig *rig, struct variant v, const char *tiling, long depth)
+/* Enough stages for a whole round of the longest loop. */
+static struct counts count_main_loop(struct rig *rig, struct variant v, const char *tiling,
+                                     long depth)
 {
     struct layer layer = bare_layer(rig, v, 32, 32, 4 * depth / (int64_t)lacuna_type_bytes(v.type));
     assert_true(run_tiling(rig, &layer, tiling));
@@ -222,8 +224,8 @@ static void assert_lds_is_spared(struct rig *rig, struct variant v, const char *
         print_message("%s, %s, S along %c, X along %c: %.1f bytes a clock\n", tiling,
                       lacuna_type_name(v.type), v.s_columns ? 'f' : 'k', v.x_rows ? 'n' : 'k',
                       counts.lds_bytes_a_clock);
-    assert_true(counts.lds_bytes_a_clock > 0 && counts.lds_bytes_a_clock < 96);
-    assert_int_equal(counts.bank_conflicts, 0);
+    assert_true(counts.lds_bytes_a_clock > 0);
+    return counts;
 }
 
 /* Every wave has sums to store, the last ones at an edge, after plain stages and a ragged one. */
@@ -235,8 +237,9 @@ static void assert_tile_is_right(struct rig *rig, struct variant v, const char *
     assert_true(run_tiling(rig, &layer, tiling));
 }
 
-/* Of all that the library would choose among. */
-static void large_tiles_spare_the_lds(void **state)
+/* All that the library would choose among. The large ones must also leave the LDS room, and have
+ * ways of their own through the main loop and the epilogue. */
+static void tilings_spare_the_lds(void **state)
 {
     struct rig *rig = open_rig(state);
     for (size_t i = 0; i < VARIANTS; i++) {
@@ -250,9 +253,11 @@ static void large_tiles_spare_the_lds(void **state)
             char *tiling = strchr(c->name, '-') + 1, *rest;
             long rows = strtol(tiling, &rest, 10), cols = strtol(rest + 1, &rest, 10);
             long depth = strtol(rest + 1, NULL, 10);
+            struct counts counts = count_main_loop(rig, v, tiling, depth);
+            assert_int_equal(counts.bank_conflicts, 0);
             if (rows * cols < 256L * 128)
                 continue;
-            assert_lds_is_spared(rig, v, tiling, depth);
+            assert_true(counts.lds_bytes_a_clock < 96);
             assert_tile_is_right(rig, v, tiling, rows, cols, depth);
             large++;
         }
@@ -267,7 +272,7 @@ int main(void)
         DEVICE_TEST(a_wrong_device_is_refused),
         DEVICE_TEST(any_tiling_takes_any_operands),
         DEVICE_TEST(grids_reach_beyond_31_bits),
-        DEVICE_TEST(large_tiles_spare_the_lds),
+        DEVICE_TEST(tilings_spare_the_lds),
     };
     lacuna_device_waive_checks(true);
     return run_on_devices(tests, LENGTH(tests));

@@ -1,17 +1,27 @@
 /* Which thread moves which part of a tile, and where that lies in LDS. */
 #include "shape.h"
 
-/* Rows are swizzled within a row of banks. Neighbouring lanes write the units of one row, or one
- * unit of rows that lie a piece apart; they read one unit of 16 rows. */
-int lacuna_amd_lds_offset(const struct tile *t, struct place at)
+/* Rows are swizzled within a row of banks, so that the lanes which write together use all of it.
+ * Those have the units of one row or, if the tile is transposed, rows that lie a piece apart: of
+ * one unit, or of two if it has only 16 rows. Lanes that read together have 16 neighbouring rows.
+ */
+static int swizzle_of(const struct tile *t, int row, int unit)
 {
-    int slots = BANK_ROW / t->unit, unit = at.byte / t->unit;
-    int swizzle = t->direct ? 0 : unit * (int)max64(slots * t->unit / t->bytes, 1) % slots;
-    if (t->transposed && !t->direct)
-        swizzle ^= at.row / slots % slots;
+    int slots = BANK_ROW / t->unit;
+    if (t->direct)
+        return 0;
+    if (t->transposed)
+        return row / slots % slots ^ unit % 2 * 2;
+    int swizzle = unit * (int)max64(BANK_ROW / t->bytes, 1) % slots;
     if (t->unit < VECTOR && t->padded_rows > slots) /* gfx950 reads two such units at once */
         swizzle ^= unit % 2 * slots;
-    return (unit * t->padded_rows + (at.row ^ swizzle)) * t->unit + at.byte % t->unit;
+    return swizzle;
+}
+
+int lacuna_amd_lds_offset(const struct tile *t, struct place at)
+{
+    int unit = at.byte / t->unit, row = at.row ^ swizzle_of(t, at.row, unit);
+    return (unit * t->padded_rows + row) * t->unit + at.byte % t->unit;
 }
 
 /* Any order of k will do if S and X agree, so a lane takes one stretch of each row for a step.
