@@ -56,6 +56,9 @@ static uint32_t cdna_wait_states(const struct wave *w, const struct instruction 
         return 2;
     if (reads && (has(in, ONE_LANE) || (has(writer, TRANSCENDENTAL) && !has(in, TRANSCENDENTAL))))
         return 1;
+    /* AMD's manual has this for the two conversions that fill a word with fp8. LLVM does not. */
+    if (!reads && in->opcode == writer->opcode && has(in, LOW_HALF))
+        return 1;
     return writer->results[0].shift != 0; /* a result's high half is forwarded late */
 }
 

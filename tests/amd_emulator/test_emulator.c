@@ -121,6 +121,20 @@ static void load_argument(amd_builder *b, struct registers r)
     amd(b, v_and_b32, r.result, word, 0);
 }
 
+static void pack_ones(amd_builder *b, struct registers r)
+{
+    amd_val one = amd_vgpr(b, "one");
+    amd_copy(b, one, 1.0);
+    amd_copy(b, r.result, 0);
+    amd(b, v_cvt_pk_fp8_f32, r.result, one, one);
+    if (!r.wrong)
+        amd(b, s_nop, 0);
+    amd(b, v_cvt_pk_fp8_f32, r.result, one, one, amd_high_half());
+    amd(b, v_lshrrev_b32, r.result, 24, r.result);
+    amd(b, v_cvt_f32_fp8, r.result, r.result);
+    amd(b, v_cvt_u32_f32, r.result, r.result);
+}
+
 static void write_some_lanes(amd_builder *b, struct registers r)
 {
     amd_val mask = amd_mask(b, "mask");
@@ -222,6 +236,7 @@ static const struct example {
     {"no wait before a barrier", ALL, reverse_through_lds, NULL, "an LDS race", 0},
     {"two writers of a byte", ALL, share_words, NULL, "an LDS race", 0xFD},
     {"a missing wait state", ALL, chain_products, remove_one_wait_state, "too few wait states", 22},
+    {"adjacent conversions into a word", CDNA, pack_ones, NULL, "too few wait states", 1},
     {"no s_wait_alu", RDNA, reuse_a_scalar, remove_alu_wait, "without s_wait_alu", 11},
     {"an unknown instruction", ALL, add_one, spoil_an_opcode, "an unknown instruction", 128},
     {"no arguments in the metadata", ALL, add_one, rename_arguments, "needs .args", 128},

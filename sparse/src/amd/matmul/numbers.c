@@ -1,7 +1,5 @@
 #include "numbers.h"
 
-#include "gpu/operand.h"
-
 const struct real *lacuna_amd_real_for(lacuna_type d)
 {
     static const struct real f32 = {
@@ -118,12 +116,16 @@ static void emit_saturate(amd_builder *b, lacuna_type type, amd_val values)
     }
 }
 
+/* Every low half goes first. AMD's CDNA manual wants an instruction between two conversions into
+ * one register, which LLVM's hazard pass does not ask for. A run's two words overwrite only values
+ * that the first conversion has read. */
 static void emit_encode_fp8(amd_builder *b, lacuna_type type, amd_val values)
 {
     amd_op pack = has_three_fraction_bits(type) ? AMD_v_cvt_pk_fp8_f32 : AMD_v_cvt_pk_bf8_f32;
-    for (int i = 0; i < values.count; i += 2)
-        amd_emit(b, pack, amd_at(values, i / 4), amd_at(values, i), amd_at(values, i + 1),
-                 amd_modifier_if(i % 4, amd_high_half()));
+    for (int high = 0; high < 2; high++)
+        for (int i = 2 * high; i < values.count; i += 4)
+            amd_emit(b, pack, amd_at(values, i / 4), amd_at(values, i), amd_at(values, i + 1),
+                     amd_modifier_if(high, amd_high_half()));
 }
 
 static void emit_encode_i32(amd_builder *b, amd_val values)
