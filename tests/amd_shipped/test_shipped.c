@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-enum { SKIPPED = 77, SAMPLE = 12 };
+enum { SKIPPED = 77 };
 
 static const char *arch;
 static char folder[] = "/tmp/lacuna-shipped-XXXXXX";
@@ -71,17 +71,16 @@ static void add_text(char *text)
     }
 }
 
-/* Frees both. LLVM's passes are slow, so they get a sample unless LACUNA_TEST_HUGE is set. */
+/* Frees both. */
 static void add_kernel(const char *name, char *text, lacuna_code object)
 {
     FILE *whole = open_file("w", "objects", name);
     assert_int_equal(fwrite(object.data, 1, object.size, whole), object.size);
     assert_int_equal(fclose(whole), 0);
-    if (kernels++ % SAMPLE == 0 || getenv("LACUNA_TEST_HUGE")) {
-        FILE *file = open_file("w", "sample", name);
-        fputs(text, file);
-        assert_int_equal(fclose(file), 0);
-    }
+    FILE *file = open_file("w", "texts", name);
+    fputs(text, file);
+    assert_int_equal(fclose(file), 0);
+    kernels++;
     add_text(text);
     add_sections(object.data);
     free(text);
@@ -129,7 +128,7 @@ static lacuna_status add_unless_shipped(void *context, const lacuna_kernel_spec 
 static int generate(void **state)
 {
     (void)state;
-    run("mkdir \"$FOLDER/sample\" \"$FOLDER/objects\" && "
+    run("mkdir \"$FOLDER/texts\" \"$FOLDER/objects\" && "
         "\"$GEN\" --arch \"$ARCH\" --out \"$FOLDER\" --keep-asm");
     module = open_file("w", ".", "module.s");
     code = open_file("w", ".", "code");
@@ -165,7 +164,7 @@ static void the_tools_decode_every_object(void **state)
 static void no_wait_or_no_op_is_missing(void **state)
 {
     (void)state;
-    run("\"$ASK_LLVM\" \"$FOLDER\"/sample/*");
+    run("\"$ASK_LLVM\" \"$FOLDER\"/texts/*");
 }
 
 int main(int argc, char **argv)
