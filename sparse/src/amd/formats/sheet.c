@@ -64,16 +64,6 @@ struct walk {
     amd_val lines, bytes; /* that the matrix has from there on; may be negative */
 };
 
-/* to += x * y, all of 64 bits. */
-static void emit_add_product(amd_builder *b, amd_val to, amd_val x, amd_val y)
-{
-    amd_val cross = amd_sgpr(b, "cross term");
-    amd_mad_u64(b, to, amd_word(x, 0), y, to);
-    amd(b, s_mul_i32, cross, amd_word(x, 1), amd_word(y, 0));
-    amd(b, s_add_u32, amd_at(to, 1), amd_at(to, 1), cross);
-    amd_release(b, cross);
-}
-
 /* Along one way, on which a thread takes `share` of the plane's `total` steps of `stride` bytes:
  * moves `corner` to the tile, and gives the thread's start in it and the steps left from there. */
 static void emit_way(amd_builder *b, const struct place *at, enum way way, int share, amd_val total,

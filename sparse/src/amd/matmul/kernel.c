@@ -1,5 +1,4 @@
 /* The two kernels, in the order in which they run. */
-#include "amd/emit.h"
 #include "finish.h"
 
 /* Finding the tile */

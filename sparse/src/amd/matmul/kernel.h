@@ -2,6 +2,7 @@
 #ifndef LACUNA_AMD_KERNEL_H
 #define LACUNA_AMD_KERNEL_H
 
+#include "amd/emit.h"
 #include "gpu/tile_order.h"
 #include "shape.h"
 
@@ -49,16 +50,6 @@ struct corner {
     amd_val tile[AXIS_COUNT];   /* counted in tiles */
     amd_val extent[AXIS_COUNT]; /* how much of it D has: at least 1 */
 };
-
-/* to += x y, all of 64 bits in SGPRs. */
-static inline void emit_add_product(amd_builder *b, amd_val to, amd_val x, amd_val y)
-{
-    amd_mad_u64(b, to, amd_at(x, 0), y, to);
-    amd_val high = amd_sgpr(b, "product");
-    amd(b, s_mul_i32, high, amd_at(x, 1), amd_at(y, 0));
-    amd(b, s_add_u32, amd_at(to, 1), amd_at(to, 1), high);
-    amd_release(b, high);
-}
 
 /* The selectors of v_perm_b32 that join the same halves of two words, or pair their bytes. */
 enum {
