@@ -116,9 +116,8 @@ void lacuna_emit_chunk_store(ptx_builder *b, const struct window *w, struct chun
 static ptx_val emit_first_pair(ptx_builder *b, const struct image *im, ptx_val thread,
                                ptx_val start)
 {
-    ptx_val quad = ptx_div(b, ptx_rem(b, thread, WARP), 4);
-    ptx_val row = ptx_mad(b, ptx_div(b, thread, WARP), 16, quad);
-    return emit_thread_element(b, im, row, ptx_mad(b, ptx_rem(b, thread, 4), 2, start));
+    ptx_val row = emit_first_row(b, thread);
+    return emit_thread_element(b, im, row, ptx_add(b, emit_first_col(b, thread), start));
 }
 
 /* ldmatrix and stmatrix move four pairs at once; this is the line that the thread addresses. */
@@ -228,5 +227,33 @@ void lacuna_emit_chunk_write(ptx_builder *b, const struct window *w, struct chun
             ptx_stmatrix(b, to, from, w->format.column_major);
         else
             ptx_st_bytes(b, count * im.element, to, from);
+    }
+}
+
+/* From registers to global memory */
+
+struct window lacuna_emit_thread_window(ptx_builder *b, const struct window *w)
+{
+    ptx_val row = ptx_as(PTX_S32, emit_first_row(b, w->thread));
+    ptx_val col = ptx_as(PTX_S32, emit_first_col(b, w->thread));
+    struct window mine = *w;
+    mine.corner = lacuna_emit_element_address(b, w, row, col);
+    mine.rows = ptx_sub(b, w->rows, row);
+    mine.cols = ptx_sub(b, w->cols, col);
+    return mine;
+}
+
+void lacuna_emit_direct_store(ptx_builder *b, const struct window *mine, struct chunk c,
+                              ptx_vec values)
+{
+    ptx_vec words = emit_round(b, mine, values);
+    int element = bytes_of(mine->format.type), per_word = values.count / words.count;
+    for (int i = 0; i < values.count; i++) {
+        ptx_val row = ptx_add(b, c.row, i / 2 % 2 * 8), col = ptx_add(b, c.col, i / 4 * 8 + i % 2);
+        ptx_addr to = ptx_global(lacuna_emit_element_address(b, mine, row, col), 0);
+        ptx_val bits = ptx_shr(b, ptx_at(words, i / per_word), i % per_word * 8 * element);
+        ptx_val has_row = ptx_lt(b, row, mine->rows);
+        ptx_when(b, ptx_and(b, has_row, ptx_lt(b, col, mine->cols)));
+        ptx_st_bytes(b, element, to, ptx_only(bits));
     }
 }

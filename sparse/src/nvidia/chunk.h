@@ -26,6 +26,18 @@ struct chunk {
     ptx_addr shared;
 };
 
+/* Of a thread's first sum in a block. */
+static inline ptx_val emit_first_row(ptx_builder *b, ptx_val thread)
+{
+    ptx_val quad = ptx_div(b, ptx_rem(b, thread, WARP), 4);
+    return ptx_mad(b, ptx_div(b, thread, WARP), 16, quad);
+}
+
+static inline ptx_val emit_first_col(ptx_builder *b, ptx_val thread)
+{
+    return ptx_mul(b, ptx_rem(b, thread, 4), 2);
+}
+
 /* The address of an element, given as s64 or s32. */
 ptx_val lacuna_emit_element_address(ptx_builder *b, const struct window *w, ptx_val row,
                                     ptx_val col);
@@ -44,8 +56,15 @@ void lacuna_emit_chunk_write(ptx_builder *b, const struct window *w, struct chun
 /* Shared to global memory. */
 void lacuna_emit_chunk_store(ptx_builder *b, const struct window *w, struct chunk c);
 
-/* The same for row-major lines at any alignment, of 2- or 4-byte elements. A block's chunks must
- * come in order. */
+/* The window from the thread's first element on. */
+struct window lacuna_emit_thread_window(ptx_builder *b, const struct window *w);
+
+/* Rounds registers and stores them one by one, in such a window. */
+void lacuna_emit_direct_store(ptx_builder *b, const struct window *mine, struct chunk c,
+                              ptx_vec values);
+
+/* Shared to global memory, for row-major lines at any alignment, of 2- or 4-byte elements. A
+ * block's chunks must come in order. */
 void lacuna_emit_ragged_store(ptx_builder *b, const struct window *w, struct chunk c);
 
 #endif

@@ -3,6 +3,7 @@ sources += files(
   'chunk.c',
   'emit.c',
   'epilogue.c',
+  'factors.c',
   'formats/groups.c',
   'formats/kernel.c',
   'formats/patch.c',

@@ -97,10 +97,12 @@ lacuna_status lacuna_general_generate_sum(const lacuna_kernel_spec *spec, lacuna
     ptx_val mine = emit_cell_address(b, &share, 0, key->tiling.split);
 
     lacuna_emit_await_inputs(b, key->generation);
-    struct epilogue_loads loads = lacuna_emit_epilogue_loads(b, &key->epilogue, &share);
+    struct finisher finisher = lacuna_emit_finisher(b, &key->epilogue, &share);
+    struct epilogue_loads loads = lacuna_emit_epilogue_loads(b, &finisher);
     ptx_vec sums = ptx_zeros(b, sum_type(key), 8);
     for (int part = 0; part < key->tiling.split; part++)
         lacuna_emit_add_sums(b, sums, ptx_global(mine, part * CELL_BYTES));
-    lacuna_emit_epilogue(b, &key->epilogue, &share, &loads, sums);
+    struct factors factors = lacuna_emit_factors(b, &finisher, &loads);
+    lacuna_emit_epilogue(b, &finisher, &factors, sums);
     return lacuna_nvidia_finish(b, spec, code);
 }

@@ -230,9 +230,12 @@ static void emit_kernel(ptx_builder *b, const struct shape *s)
     lacuna_emit_await_inputs(b, key->generation);
 
     emit_fill_rings(b, &k);
-    if (s->early_epilogue)
-        PTX_IF (b, ptx_eq(b, k.slice, 0))
-            loads = lacuna_emit_epilogue_loads(b, &s->epilogue_key, &k.share);
+    if (s->early_epilogue) {
+        PTX_IF (b, ptx_eq(b, k.slice, 0)) {
+            struct finisher early = lacuna_emit_finisher(b, &s->epilogue_key, &k.share);
+            loads = lacuna_emit_epilogue_loads(b, &early);
+        }
+    }
     emit_main_loop(b, &k);
     if (s->slices > 1)
         emit_join_slices(b, &k);
@@ -242,9 +245,11 @@ static void emit_kernel(ptx_builder *b, const struct shape *s)
         lacuna_emit_store_part(b, &k.share, k.place.part, key->tiling.split, k.warp.sums);
         return;
     }
+    struct finisher finisher = lacuna_emit_finisher(b, &s->epilogue_key, &k.share);
     if (!s->early_epilogue)
-        loads = lacuna_emit_epilogue_loads(b, &s->epilogue_key, &k.share);
-    lacuna_emit_epilogue(b, &s->epilogue_key, &k.share, &loads, k.warp.sums);
+        loads = lacuna_emit_epilogue_loads(b, &finisher);
+    struct factors factors = lacuna_emit_factors(b, &finisher, &loads);
+    lacuna_emit_epilogue(b, &finisher, &factors, k.warp.sums);
 }
 
 lacuna_status lacuna_general_generate(const lacuna_kernel_spec *spec, lacuna_code *code)

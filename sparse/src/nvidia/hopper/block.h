@@ -76,8 +76,31 @@ static inline void emit_cluster_sync(ptx_builder *b)
     ptx_cluster_wait(b);
 }
 
-/* One thread. */
+/* Each role waits here before it first touches a barrier. Warps with none have exited, or only
+ * arrive. */
+static inline void emit_await_barriers(ptx_builder *b, const struct hopper_plan *p)
+{
+    if (p->sharers > 1)
+        emit_cluster_sync(b);
+    else
+        ptx_bar_sync(b, 0, p->key->tiling.groups * GROUP + (p->pieces ? 1 + FEEDERS : 1) * WARP);
+}
+
+/* Whether nothing else tells a block that the others' inboxes are ready. */
+static inline bool inbox_needs_notice(const struct hopper_plan *p)
+{
+    return p->inbox && p->sharers == 1;
+}
+
+static inline ptx_val emit_map(ptx_builder *b, int map)
+{
+    size_t maps = offsetof(struct hopper_args, maps);
+    return ptx_param_address(b, maps + (size_t)map * sizeof(lacuna_tensor_map));
+}
+
+/* One thread each. */
 void lacuna_hopper_emit_producer(ptx_builder *b, const struct block *k);
+void lacuna_hopper_emit_prefetcher(ptx_builder *b, const struct block *k);
 
 /* The threads of one of the FEEDERS warps. */
 void lacuna_hopper_emit_feeder(ptx_builder *b, const struct block *k, ptx_val warp);

@@ -201,26 +201,31 @@ static void emit_main_loop(ptx_builder *b, const struct consumer *c)
     ptx_place(b, done);
 }
 
-/* Runs a last stage that k cuts short, and waits for the sums. The assembler would serialise MMAs
- * that have branches between them, so each length has code of its own. */
-static void emit_last_stage(ptx_builder *b, const struct consumer *c)
+/* Starts a last stage that k cuts short, and returns the last whole one. The assembler would
+ * serialise MMAs that have branches between them, so each length has code of its own. */
+static ptx_val emit_short_stage(ptx_builder *b, const struct consumer *c)
 {
     const struct block *k = c->block;
     int last_half = k->plan->stages_per_step - 1;
-    ptx_val last_whole = ptx_var(b, PTX_U32, c->ring.stage), ends_short = emit_ends_short(b, k);
-    PTX_IF (b, ends_short) {
+    ptx_val last_whole = ptx_var(b, PTX_U32, c->ring.stage);
+    PTX_IF (b, emit_ends_short(b, k)) {
         emit_next_stage(b, k, c->ring, 0);
         for (int spans = !last_half; spans < k->plan->spans; spans++) {
             PTX_IF (b, ptx_eq(b, k->last_spans, spans))
                 emit_multiply_stage(b, c, last_half, spans, false);
         }
     }
-    emit_pass_turn(b, c);
+    return last_whole;
+}
+
+static void emit_wait_sums(ptx_builder *b, const struct consumer *c, ptx_val last_whole)
+{
+    const struct block *k = c->block;
     ptx_wgmma_wait_group(b, 0);
     emit_release(b, c, last_whole);
-    PTX_IF (b, ends_short)
+    PTX_IF (b, emit_ends_short(b, k))
         emit_release(b, c, c->ring.stage);
-    emit_next_stage(b, k, c->ring, last_half);
+    emit_next_stage(b, k, c->ring, k->plan->stages_per_step - 1);
 }
 
 static struct share emit_share(ptx_builder *b, const struct consumer *c, ptx_val tile)
@@ -243,28 +248,34 @@ static struct share emit_share(ptx_builder *b, const struct consumer *c, ptx_val
 static void emit_tile(ptx_builder *b, const struct consumer *c, ptx_val tile)
 {
     const struct hopper_plan *p = c->block->plan;
-    const struct epilogue_key *epilogue = &p->epilogue_key;
 
     /* A wide tile's MMAs hide the preparations; a narrow one makes them while it waits for data. */
-    bool multiply_first = c->block->tiling->cols > NARROW_COLS;
+    bool is_wide = c->block->tiling->cols > NARROW_COLS;
     emit_wait_turn(b, c);
-    if (multiply_first)
+    if (is_wide)
         emit_multiply_stage(b, c, 0, p->spans, true);
     struct share share = emit_share(b, c, tile);
     if (p->is_elastic) {
         ptx_val skipped = ptx_rem(b, ptx_cvt(b, PTX_U32, share.f), CODE_TILE);
         ptx_mov(b, c->codes, emit_thread_codes(b, c, skipped));
     }
+    struct finisher finisher = lacuna_emit_finisher(b, &p->epilogue_key, &share);
     ptx_griddepcontrol_wait(b);
-    struct epilogue_loads loads = lacuna_emit_epilogue_loads(b, epilogue, &share);
-    if (!multiply_first)
+    struct epilogue_loads loads = lacuna_emit_epilogue_loads(b, &finisher);
+    if (!is_wide)
         emit_multiply_stage(b, c, 0, p->spans, true);
+
     ptx_comment(b, "main loop");
     emit_main_loop(b, c);
-    emit_last_stage(b, c);
+    ptx_val last_whole = emit_short_stage(b, c);
+    emit_pass_turn(b, c);
 
+    if (is_wide)
+        finisher = lacuna_emit_finisher(b, &p->epilogue_key, &share);
+    struct factors factors = lacuna_emit_factors(b, &finisher, &loads);
+    emit_wait_sums(b, c, last_whole);
     ptx_vec sums = p->inbox_bytes ? lacuna_hopper_emit_exchange(b, c->block, c->sums) : c->sums;
-    lacuna_emit_epilogue(b, epilogue, &share, &loads, sums);
+    lacuna_emit_epilogue(b, &finisher, &factors, sums);
 }
 
 static void emit_tiles_in_turn(ptx_builder *b, const struct consumer *c)
@@ -286,6 +297,8 @@ void lacuna_hopper_emit_consumer(ptx_builder *b, const struct block *k, ptx_val 
 {
     ptx_comment(b, "consumers");
     struct consumer c = emit_consumer_state(b, k, group);
+    if (inbox_needs_notice(k->plan))
+        ptx_cluster_arrive(b, true);
     if (k->plan->inbox_bytes) { /* an inbox is used once, so each tile has its own cluster */
         emit_tile(b, &c, k->first_tile);
         return;

@@ -122,13 +122,13 @@ static lacuna_status encode_maps(lacuna_device *device, const struct hopper_plan
 static uint32_t prefetch_steps(const struct hopper_plan *plan, const struct schedule *s,
                                int64_t steps)
 {
-    const int64_t least = 4 << 20, most = 12 << 20;
+    const int64_t least = 2 << 20, most = 12 << 20, shared = 4 << 20;
     const struct tiling *t = &plan->key->tiling;
     int64_t step_bytes = s->tile_rows * plan->stages_per_step * t->depth / 2 * t->share_x *
                          t->split * s->clusters_per_round;
     int64_t all = step_bytes * s->rounds * steps / t->split;
     bool streams = s->cols == 1 && (t->split == 1 || s->rounds == 1);
-    int64_t bytes = streams ? min64(max64(all / 5, least), most) : least;
+    int64_t bytes = streams ? min64(max64(all * 3 / 10 - least / 4, least), most) : shared;
     return (uint32_t)((bytes + step_bytes / 2) / step_bytes);
 }
 
@@ -140,10 +140,14 @@ static lacuna_status launch(struct queue queue, const struct plan *chosen, const
     int64_t room = min64(resident, lacuna_device_describe(queue.device)->processors);
     struct schedule s = lacuna_hopper_schedule(&plan, p, room);
     int64_t steps = steps_of(&plan, p->k);
+    int64_t clusters = clusters_launched(&plan, &s, resident);
     struct hopper_args args = {
         .epilogue = lacuna_epilogue_args(p, chosen->foreign_codes),
         .order = lacuna_tile_order(p->batches, s.rows, s.cols, s.band_rows),
+        .tile_stride = (uint32_t)clusters,
         .tile_rows = (uint32_t)s.tile_rows,
+        .f = (uint32_t)p->f,
+        .n = (uint32_t)p->n,
         .steps = (uint32_t)steps,
         .last_spans = (uint32_t)last_spans_of(&plan, p->k),
         .last_s_batch = (uint32_t)p->s.extent.batches - 1,
@@ -154,7 +158,6 @@ static lacuna_status launch(struct queue queue, const struct plan *chosen, const
         .x = x_args(p),
     };
     LACUNA_TRY(encode_maps(queue.device, &plan, p, s.tile_rows, args.maps));
-    int64_t clusters = clusters_launched(&plan, &s, resident);
     lacuna_grid grid = {.x = (uint32_t)(clusters * plan.cluster)};
     return lacuna_launch(chosen->kernels[0], grid, &args, sizeof args, queue.stream);
 }

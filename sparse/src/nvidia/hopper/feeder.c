@@ -49,7 +49,7 @@ static void emit_load(ptx_builder *b, const struct feeder *f, ptx_val matrix, pt
     bool lines_are_k = f->gather.lines_are_k;
     ptx_val all_k = ARG(k), ld = ARG(x.ld);
     ptx_val k_left = ptx_sub(b, all_k, k);
-    ptx_val cols_left = ptx_sub(b, ptx_cvt(b, PTX_S32, ARG(epilogue.n)), col);
+    ptx_val cols_left = ptx_sub(b, ptx_as(PTX_S32, ARG(n)), col);
     ptx_val along_line = ptx_min(b, lines_are_k ? cols_left : k_left, PIECE_BYTES);
     struct limits limits = {lines_are_k ? k_left : cols_left,
                             ptx_mul(b, along_line, f->gather.element)};

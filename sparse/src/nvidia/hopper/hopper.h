@@ -78,7 +78,9 @@ struct hopper_plan {
 struct hopper_args {
     struct epilogue_args epilogue;
     struct tile_order order; /* of clusters' tiles */
+    uint32_t tile_stride;    /* the clusters launched */
     uint32_t tile_rows;
+    uint32_t f, n;  /* again: each 64 bytes that the producer reads cost it a miss at its start */
     uint32_t steps; /* that cover k */
     uint32_t last_spans;
     uint32_t last_s_batch, last_x_batch;

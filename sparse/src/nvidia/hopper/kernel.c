@@ -1,4 +1,4 @@
-/* The Hopper kernel's start: barriers are set up, then the warps take their roles. */
+/* The Hopper kernel's start: barriers are set up, and the warps take their roles. */
 #include "block.h"
 
 static struct block emit_block(ptx_builder *b, const struct hopper_plan *p)
@@ -11,7 +11,7 @@ static struct block emit_block(ptx_builder *b, const struct hopper_plan *p)
     k.col = ptx_rem(b, ptx_div(b, k.rank, t->share_x), t->share_s);
     k.part = ptx_div(b, k.rank, p->sharers);
     k.first_tile = ptx_div(b, index, p->cluster);
-    k.tile_stride = ptx_div(b, ptx_special(b, "nctaid.x"), p->cluster);
+    k.tile_stride = ARG(tile_stride);
 
     k.rows = p->is_elastic ? ARG(tile_rows) : ptx_int(t->rows);
 
@@ -27,50 +27,69 @@ static struct block emit_block(ptx_builder *b, const struct hopper_plan *p)
     return k;
 }
 
-static void emit_init_barriers(ptx_builder *b, const struct block *k)
+static void emit_init_barriers(ptx_builder *b, const struct hopper_plan *p)
 {
-    const struct hopper_plan *p = k->plan;
+    ptx_val smem = ptx_smem(b);
     int readers = p->team * GROUP / WARP * p->sharers;
     for (int s = 0; s < p->stages; s++) {
-        ptx_mbarrier_init(b, ptx_shared(k->smem, p->full_barriers + s * BARRIER_BYTES),
+        ptx_mbarrier_init(b, ptx_shared(smem, p->full_barriers + s * BARRIER_BYTES),
                           1 + p->pieces * WARP);
-        ptx_mbarrier_init(b, ptx_shared(k->smem, p->empty_barriers + s * BARRIER_BYTES), readers);
+        ptx_mbarrier_init(b, ptx_shared(smem, p->empty_barriers + s * BARRIER_BYTES), readers);
     }
     if (p->inbox_bytes) {
-        ptx_mbarrier_init(b, ptx_shared(k->smem, p->inbox_barrier), 1);
-        ptx_mbarrier_arrive_expect_tx(b, ptx_shared(k->smem, p->inbox_barrier),
+        ptx_mbarrier_init(b, ptx_shared(smem, p->inbox_barrier), 1);
+        ptx_mbarrier_arrive_expect_tx(b, ptx_shared(smem, p->inbox_barrier),
                                       ptx_int(p->inbox_bytes));
     }
     ptx_fence_mbarrier_init(b);
 }
 
+static void emit_loaders(ptx_builder *b, const struct block *k, ptx_val warp)
+{
+    const struct hopper_plan *p = k->plan;
+    if (p->producer_registers)
+        ptx_setmaxnreg(b, "dec", p->producer_registers);
+    PTX_IF (b, ptx_eq(b, warp, 0)) {
+        ptx_unless(b, ptx_elect(b));
+        ptx_ret(b);
+        lacuna_hopper_emit_producer(b, k);
+        ptx_ret(b);
+    }
+    PTX_IF (b, ptx_eq(b, warp, 1)) {
+        if (p->sharers > 1)
+            ptx_cluster_arrive(b, true);
+        PTX_IF (b, ptx_elect(b))
+            lacuna_hopper_emit_prefetcher(b, k);
+        ptx_bar_warp_sync(b);
+        if (p->sharers > 1)
+            ptx_cluster_wait(b);
+    }
+    if (p->pieces) {
+        emit_await_barriers(b, p);
+        lacuna_hopper_emit_feeder(b, k, ptx_sub(b, warp, 1));
+    }
+    ptx_ret(b);
+}
+
+/* The first copy takes the barriers, the tensor maps and a tile's place. Each is a few hundred
+ * cycles in coming, so three warps see to them side by side. */
 static void emit_kernel(ptx_builder *b, const struct hopper_plan *p)
 {
-    struct block k = emit_block(b, p);
     ptx_val thread = ptx_special(b, "tid.x");
     PTX_IF (b, ptx_eq(b, thread, 0))
-        emit_init_barriers(b, &k);
-    if (p->cluster > 1)
-        emit_cluster_sync(b);
-    else
-        ptx_bar_sync(b, 0, p->threads);
+        emit_init_barriers(b, p);
+    PTX_IF (b, ptx_eq(b, thread, WARP)) {
+        for (int map = 0; map < MAP_COUNT; map++)
+            ptx_prefetch_tensormap(b, emit_map(b, map));
+    }
 
     /* The shuffle tells the assembler that a warp agrees on it, so descriptors stay uniform. */
     ptx_val warp = ptx_shfl(b, "idx", ptx_div(b, thread, WARP), 0);
     ptx_val group = ptx_div(b, warp, GROUP / WARP);
-    PTX_IF (b, ptx_ge(b, group, k.tiling->groups)) {
-        if (p->producer_registers)
-            ptx_setmaxnreg(b, "dec", p->producer_registers);
-        ptx_val loader = ptx_sub(b, warp, k.tiling->groups * GROUP / WARP);
-        PTX_IF (b, ptx_eq(b, loader, 0)) {
-            PTX_IF (b, ptx_elect(b))
-                lacuna_hopper_emit_producer(b, &k);
-            ptx_ret(b);
-        }
-        if (p->pieces)
-            lacuna_hopper_emit_feeder(b, &k, ptx_sub(b, loader, 1));
-        ptx_ret(b);
-    }
+    struct block k = emit_block(b, p);
+    PTX_IF (b, ptx_ge(b, group, k.tiling->groups))
+        emit_loaders(b, &k, ptx_sub(b, warp, k.tiling->groups * GROUP / WARP));
+    emit_await_barriers(b, p);
     if (p->consumer_registers)
         ptx_setmaxnreg(b, "inc", p->consumer_registers);
     lacuna_hopper_emit_consumer(b, &k, group);

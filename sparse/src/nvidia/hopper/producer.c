@@ -14,12 +14,6 @@ struct source {
     ptx_val bytes; /* that each of them gets, from all the sharers */
 };
 
-static ptx_val emit_map(ptx_builder *b, int map)
-{
-    size_t maps = offsetof(struct hopper_args, maps);
-    return ptx_param_address(b, maps + (size_t)map * sizeof(lacuna_tensor_map));
-}
-
 /* A copy is slower to fill a line with zeros than to fetch it. So we skip what lies beyond the
  * matrices, and leave stale bytes there: they reach no MMA, or only sums that are never stored. */
 
@@ -97,7 +91,7 @@ static struct source emit_source(ptx_builder *b, const struct block *k, enum ope
     const struct staged *staged = &k->plan->staged[which];
     ptx_val sharer = which == X ? k->row : k->col;
     ptx_val line = ptx_mul(b, sharer, staged->lines / staged->sharers);
-    ptx_val size = ptx_cvt(b, PTX_U32, which == X ? ARG(epilogue.n) : ARG(epilogue.f));
+    ptx_val size = which == X ? ARG(n) : ARG(f);
 
     struct source s;
     if (which == CODES)
@@ -122,18 +116,19 @@ static struct source emit_source(ptx_builder *b, const struct block *k, enum ope
     return s;
 }
 
-/* X is the last of them, unless the feeders bring it. */
-static enum operand copied_operands(const struct block *k)
-{
-    return k->plan->pieces ? X : OPERAND_COUNT;
-}
+/* A thread that copies the operands before `end`. */
+struct copier {
+    const struct block *block;
+    enum operand end;
+    struct source sources[OPERAND_COUNT];
+    struct cursor ring;
+};
 
-static void emit_sources(ptx_builder *b, const struct block *k, ptx_val tile,
-                         struct source *sources)
+static void emit_sources(ptx_builder *b, struct copier *c, ptx_val tile)
 {
-    struct tile_index corner = emit_corner(b, k, tile);
-    for (enum operand i = 0; i < copied_operands(k); i++)
-        sources[i] = emit_source(b, k, i, corner);
+    struct tile_index corner = emit_corner(b, c->block, tile);
+    for (enum operand i = 0; i < c->end; i++)
+        c->sources[i] = emit_source(b, c->block, i, corner);
 }
 
 /* A stage of the block's part of k. */
@@ -144,10 +139,17 @@ struct portion {
     const struct cursor *to; /* NULL for a prefetch */
 };
 
+static bool may_be_empty(const struct hopper_plan *plan)
+{
+    return plan->stages_per_step > 1;
+}
+
 static ptx_val emit_slices_reached(ptx_builder *b, const struct block *k, const struct source *s,
                                    struct portion p)
 {
     int spans_per_slice = k->plan->spans / s->slices;
+    if (s->slices == 1 && !may_be_empty(k->plan))
+        return ptx_int(1);
     return ptx_div(b, ptx_add(b, p.spans, spans_per_slice - 1), spans_per_slice);
 }
 
@@ -167,7 +169,9 @@ static void emit_copies(ptx_builder *b, const struct block *k, enum operand whic
     }
     ptx_val slices = emit_slices_reached(b, k, s, p);
     for (int i = 0; i < staged->boxes; i++) {
-        ptx_val is_inside = ptx_gt(b, slices, i * s->slices / staged->boxes);
+        int slice = i * s->slices / staged->boxes;
+        ptx_val is_inside =
+            slice || may_be_empty(k->plan) ? ptx_gt(b, slices, slice) : ptx_var(b, PTX_PRED, 1);
         if (s->edge.type)
             is_inside = ptx_and(b, is_inside, ptx_lt(b, box.at[s->edge_axis], s->edge));
         PTX_IF (b, is_inside)
@@ -179,38 +183,44 @@ static void emit_copies(ptx_builder *b, const struct block *k, enum operand whic
 
 /* S that is read once should leave the L2 cache first. Anything else gets no hint at all, not even
  * a neutral one: only requests without one are merged with other multiprocessors' on their way. */
-static void emit_s_copies(ptx_builder *b, const struct block *k, const struct source *sources,
-                          struct portion p)
+static void emit_with_hint(ptx_builder *b, const struct copier *c,
+                           void (*emit_loop)(ptx_builder *, const struct copier *))
 {
     ptx_val streams = ptx_ne(b, ARG(streams_s), 0);
     PTX_IF (b, streams) {
-        for (enum operand i = VALUES; i <= CODES; i++) {
-            struct source hinted = sources[i];
-            hinted.box.policy = ptx_createpolicy(b, "evict_first");
-            emit_copies(b, k, i, &hinted, p);
-        }
+        struct copier hinted = *c;
+        ptx_val policy = ptx_createpolicy(b, "evict_first");
+        hinted.sources[VALUES].box.policy = hinted.sources[CODES].box.policy = policy;
+        emit_loop(b, &hinted);
     }
-    PTX_UNLESS (b, streams) {
-        for (enum operand i = VALUES; i <= CODES; i++)
-            emit_copies(b, k, i, &sources[i], p);
+    PTX_UNLESS (b, streams)
+        emit_loop(b, c);
+}
+
+static void emit_prefetch_steps(ptx_builder *b, const struct copier *c)
+{
+    const struct block *k = c->block;
+    ptx_val steps = ptx_min(b, k->steps, ARG(prefetch_steps));
+    PTX_FOR (b, step, 0, steps, 1) {
+        for (int half = 0; half < k->plan->stages_per_step; half++) {
+            struct portion p = {step, half, .spans = ptx_int(k->plan->spans)};
+            for (enum operand i = 0; i < c->end; i++)
+                emit_copies(b, k, i, &c->sources[i], p);
+        }
     }
 }
 
 /* The previous kernel may still be writing any operand, so until it ends we only prefetch. That
- * keeps memory busy between two kernels, which is most of what a small n can gain. */
-static void emit_early_prefetch(ptx_builder *b, const struct block *k)
+ * keeps memory busy between two kernels, which is most of what a small n can gain. The blocks of
+ * the first column do it for all: asking again for a line on its way only slows the cache. */
+void lacuna_hopper_emit_prefetcher(ptx_builder *b, const struct block *k)
 {
-    struct source sources[OPERAND_COUNT];
-    emit_sources(b, k, k->first_tile, sources);
-    for (enum operand i = 0; i < copied_operands(k); i++)
-        ptx_prefetch_tensormap(b, sources[i].box.map);
-    ptx_val steps = ptx_min(b, k->steps, ARG(prefetch_steps));
-    PTX_FOR (b, prefetch, 0, steps, 1) {
-        for (int half = 0; half < k->plan->stages_per_step; half++) {
-            struct portion p = {prefetch, half, .spans = ptx_int(k->plan->spans)};
-            emit_s_copies(b, k, sources, p);
-        }
-    }
+    ptx_comment(b, "prefetcher");
+    struct copier c = {k, .end = X};
+    emit_sources(b, &c, k->first_tile);
+    ptx_val col = emit_corner(b, k, k->first_tile).col;
+    PTX_IF (b, ptx_lt(b, col, k->tiling->cols * k->tiling->share_s))
+        emit_with_hint(b, &c, emit_prefetch_steps);
 }
 
 static void emit_wait_empty(ptx_builder *b, const struct block *k, struct cursor ring)
@@ -218,41 +228,54 @@ static void emit_wait_empty(ptx_builder *b, const struct block *k, struct cursor
     ptx_mbarrier_wait(b, emit_barrier(b, k->smem, k->plan->empty_barriers, ring.stage), ring.phase);
 }
 
-static void emit_fill_stage(ptx_builder *b, const struct block *k, const struct source *sources,
-                            struct cursor ring, ptx_val step, int half)
+static void emit_fill_stage(ptx_builder *b, const struct copier *c, ptx_val step, int half)
 {
-    struct portion p = {step, half, ptx_int(k->plan->spans), &ring};
+    const struct block *k = c->block;
+    struct portion p = {step, half, ptx_int(k->plan->spans), &c->ring};
     if (half == k->plan->stages_per_step - 1)
         p.spans = ptx_selp(b, ptx_eq(b, ptx_add(b, step, 1), k->steps), k->last_spans, p.spans);
+    enum operand first = half == 0 ? VALUES : CODES;
     ptx_val bytes = ptx_var(b, PTX_U32, 0);
-    for (enum operand i = half == 0 ? VALUES : CODES; i < copied_operands(k); i++)
-        bytes = ptx_mad(b, emit_slices_reached(b, k, &sources[i], p), sources[i].bytes, bytes);
-    emit_wait_empty(b, k, ring);
-    ptx_addr full = emit_barrier(b, k->smem, k->plan->full_barriers, ring.stage);
+    for (const struct source *s = c->sources + first; s < c->sources + c->end; s++)
+        bytes = ptx_mad(b, emit_slices_reached(b, k, s, p), s->bytes, bytes);
+
+    emit_wait_empty(b, k, c->ring);
+    ptx_addr full = emit_barrier(b, k->smem, k->plan->full_barriers, c->ring.stage);
     ptx_mbarrier_arrive_expect_tx(b, full, bytes);
-    emit_s_copies(b, k, sources, p);
-    if (!k->plan->pieces)
-        emit_copies(b, k, X, &sources[X], p);
-    emit_next_stage(b, k, ring, half);
+    for (enum operand i = first; i < c->end; i++)
+        emit_copies(b, k, i, &c->sources[i], p);
+    emit_next_stage(b, k, c->ring, half);
+}
+
+static void emit_fill_steps(ptx_builder *b, const struct copier *c)
+{
+    PTX_FOR (b, step, 0, c->block->steps, 1) {
+        for (int half = 0; half < c->block->plan->stages_per_step; half++)
+            emit_fill_stage(b, c, step, half);
+    }
 }
 
 void lacuna_hopper_emit_producer(ptx_builder *b, const struct block *k)
 {
     const struct hopper_plan *p = k->plan;
     ptx_comment(b, "producer");
-    emit_early_prefetch(b, k);
+    struct copier c = {k, .end = p->pieces ? X : OPERAND_COUNT};
+    c.ring = emit_cursor(b, k, 1); /* the phase before the first counts as complete */
 
-    struct cursor ring = emit_cursor(b, k, 1); /* the phase before the first counts as complete */
-    ptx_val tiles = ARG(order.tiles);
-    PTX_FOR (b, tile, k->first_tile, tiles, k->tile_stride) {
-        struct source sources[OPERAND_COUNT];
-        emit_sources(b, k, tile, sources);
+    /* Every block has a first tile, and testing for it would delay the first copy. */
+    ptx_val tile = ptx_var(b, PTX_U32, k->first_tile);
+    ptx_label top = ptx_new_label(b, "tiles");
+    ptx_place(b, top);
+    ptx_nounroll(b);
+    emit_sources(b, &c, tile);
+    PTX_IF (b, ptx_eq(b, tile, k->first_tile)) {
+        emit_await_barriers(b, p);
         ptx_griddepcontrol_wait(b);
-        PTX_FOR (b, step, 0, k->steps, 1) {
-            for (int half = 0; half < p->stages_per_step; half++)
-                emit_fill_stage(b, k, sources, ring, step, half);
-        }
     }
+    emit_with_hint(b, &c, emit_fill_steps);
+    ptx_advance(b, tile, k->tile_stride);
+    ptx_when(b, ptx_lt(b, tile, ARG(order.tiles)));
+    ptx_bra(b, top);
 
     /* Any sooner, and the next kernel's prefetches would only compete with our copies. */
     ptx_griddepcontrol_launch_dependents(b);
@@ -260,8 +283,8 @@ void lacuna_hopper_emit_producer(ptx_builder *b, const struct block *k)
     /* Other blocks arrive on our barriers, so we must outlive their last arrival. */
     if (p->sharers > 1) {
         PTX_FOR (b, drain, 0, p->stages, 1) {
-            emit_wait_empty(b, k, ring);
-            emit_next_stage(b, k, ring, 0);
+            emit_wait_empty(b, k, c.ring);
+            emit_next_stage(b, k, c.ring, 0);
         }
     }
 }
