@@ -122,7 +122,7 @@ static lacuna_status encode_maps(lacuna_device *device, const struct hopper_plan
 static uint32_t prefetch_steps(const struct hopper_plan *plan, const struct schedule *s,
                                int64_t steps)
 {
-    const int64_t least = 2 << 20, most = 12 << 20, shared = 4 << 20;
+    const int64_t least = 2 << 20, most = 16 << 20, shared = 4 << 20;
     const struct tiling *t = &plan->key->tiling;
     int64_t step_bytes = s->tile_rows * plan->stages_per_step * t->depth / 2 * t->share_x *
                          t->split * s->clusters_per_round;
