@@ -1,5 +1,5 @@
 /* Each way of loading X, under NVIDIA tilings at the corners of what a name can ask for. Most are
- * not among a family's choices, so the properties never run them. LACUNA_TEST_TILING_CASES=4830
+ * not among a family's choices, so the properties never run them. LACUNA_TEST_TILING_CASES=7590
  * runs every combination. */
 #include "support.h"
 
@@ -68,10 +68,16 @@ static bool multiply(struct rig *rig, lacuna_matmul_args *args, const char *tili
     return true;
 }
 
+/* Other chips lack the Hopper family, and some also fp8 or the room for large tiles. */
+static size_t least_runs(const struct rig *rig, size_t cases)
+{
+    return lacuna_device_describe(rig->device)->generation == 90 ? cases * 2 / 3 : cases / 6;
+}
+
 static bool run_case(struct rig *rig, size_t index)
 {
     static const int alignments[] = {16, 8, 4, 2, 1};
-    static const int64_t depths[] = {1, 67, 1024, 1025, 1026, 1027, 2203};
+    static const int64_t depths[] = {1, 67, 300, 450, 896, 1024, 1025, 1026, 1027, 1400, 2203};
     lacuna_type type = types[index % LENGTH(types)];
     if (type == LACUNA_E4M3 && lacuna_device_describe(rig->device)->generation < 89)
         return false;
@@ -97,7 +103,7 @@ static void any_tiling_takes_any_x(void **state)
         ran += run_case(rig, index);
         lacuna_rig_free(rig, NULL);
     }
-    assert_true(ran > cases / 6);
+    assert_true(ran > least_runs(rig, cases));
 }
 
 /* The bias passes through the room of D's chunk, which is then at its least, while C's is in use.
@@ -131,7 +137,7 @@ static void a_bias_spares_a_wider_c(void **state)
         }
         lacuna_rig_free(rig, NULL);
     }
-    assert_true(ran > LENGTH(tilings) / 6);
+    assert_true(ran > least_runs(rig, LENGTH(tilings)));
 }
 
 int main(void)

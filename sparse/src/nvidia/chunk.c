@@ -147,7 +147,7 @@ static ptx_val emit_widen(ptx_builder *b, lacuna_type type, ptx_vec words, int i
     ptx_val word = ptx_at(words, i / per_word);
     if (per_word > 1)
         return ptx_cvt(b, real, ptx_cvt_unpack(b, format_of(type), word, i % per_word));
-    return ptx_cvt(b, real, ptx_as(type == LACUNA_I32 ? PTX_S32 : PTX_F32, word));
+    return emit_real(b, real, ptx_as(type == LACUNA_I32 ? PTX_S32 : PTX_F32, word));
 }
 
 /* How many neighbours in a row one access reaches. */

@@ -38,6 +38,17 @@ static inline ptx_val emit_first_col(ptx_builder *b, ptx_val thread)
     return ptx_mul(b, ptx_rem(b, thread, 4), 2);
 }
 
+/* Conversions to f64 share the slow special-function unit, so an integer goes another way: into the
+ * low bits of 2^52. */
+static inline ptx_val emit_real(ptx_builder *b, ptx_type real, ptx_val x)
+{
+    if (x.type != PTX_S32 || real != PTX_F64)
+        return ptx_cvt(b, real, x);
+    ptx_val raised = ptx_xor(b, ptx_as(PTX_U32, x), 0x80000000u);
+    ptx_val bits = ptx_join_u64(b, raised, ptx_int(0x43300000));
+    return ptx_sub(b, ptx_as(PTX_F64, bits), 0x1p52 + 0x1p31);
+}
+
 /* The address of an element, given as s64 or s32. */
 ptx_val lacuna_emit_element_address(ptx_builder *b, const struct window *w, ptx_val row,
                                     ptx_val col);

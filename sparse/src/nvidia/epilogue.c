@@ -133,7 +133,7 @@ static ptx_vec emit_converted(ptx_builder *b, ptx_type type, ptx_vec values)
 {
     ptx_vec converted = ptx_regs(b, type, values.count);
     for (int i = 0; i < values.count; i++)
-        ptx_mov(b, ptx_at(converted, i), ptx_cvt(b, type, ptx_at(values, i)));
+        ptx_mov(b, ptx_at(converted, i), emit_real(b, type, ptx_at(values, i)));
     return converted;
 }
 

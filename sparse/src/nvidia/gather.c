@@ -41,20 +41,28 @@ static void emit_like_lines(ptx_builder *b, const struct gather *g, int first, p
     }
 }
 
+static void emit_lines(ptx_builder *b, const struct gather *g, ptx_val first, ptx_val stride,
+                       struct limits l, bool has_all_lines)
+{
+    /* By doubling: given a product, the assembler would multiply again for every line. */
+    ptx_val like_stride = stride;
+    for (int lines = 1; lines < g->selectors.count; lines *= 2)
+        like_stride = ptx_add(b, like_stride, like_stride);
+    for (int pass = 0; pass < g->selectors.count; pass++)
+        emit_like_lines(b, g, pass, ptx_mad(b, stride, pass, first), like_stride, l, has_all_lines);
+}
+
 /* Checking each line takes longer than loading it, so only a thread that lacks some does. */
 static void emit_words(ptx_builder *b, const struct gather *g, ptx_val first, ptx_val stride,
                        struct limits l)
 {
     ptx_val has_all = emit_has_line(b, g, l, g->passes - 1);
-    ptx_val like_stride = stride;
-    for (int lines = 1; lines < g->selectors.count; lines *= 2)
-        like_stride = ptx_add(b, like_stride, like_stride);
-    for (int all = 1; all >= (g->lines_are_k && !g->is_aligned); all--) {
-        PTX_IF (b, all ? has_all : ptx_not(b, has_all)) {
-            for (int pass = 0; pass < g->selectors.count; pass++)
-                emit_like_lines(b, g, pass, ptx_mad(b, stride, pass, first), like_stride, l, all);
-        }
-    }
+    PTX_IF (b, has_all)
+        emit_lines(b, g, first, stride, l, true);
+    if (g->lines_are_k && !g->is_aligned) /* the end of k goes element by element */
+        return;
+    PTX_UNLESS (b, has_all)
+        emit_lines(b, g, first, stride, l, false);
 }
 
 /* Two bytes of a line, with zeros for those that do not exist. */

@@ -207,8 +207,11 @@ static double multiprocessor_cycles(const struct work *w)
     if (plan->transposes_x && p->n * bytes_of(p->x.type) % x->line_bytes)
         stage = fmax(stage, model.empty_line * x->lines);
     int64_t steps = steps_of(plan, p->k);
-    double empty_stages = (double)(steps * plan->stages_per_step) - (double)p->k / plan->stage_k;
-    double stages = (double)(ceil_div(steps, t->split) * plan->stages_per_step);
+    double skipped = 1 - (double)last_spans_of(plan, p->k) / plan->spans;
+    double empty_stages =
+        (double)(steps * plan->stages_per_step) - skipped - (double)p->k / plan->stage_k;
+    double stages =
+        (double)(ceil_div(steps, t->split) * plan->stages_per_step) - (t->split == 1 ? skipped : 0);
     double loop = stages * stage * (w->crowded ? 1 + model.crowding : 1) +
                   model.empty_line * lines * empty_stages;
     if (plan->pieces)
