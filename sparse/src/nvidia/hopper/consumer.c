@@ -270,15 +270,10 @@ static void emit_tile(ptx_builder *b, const struct consumer *c, ptx_val tile)
     ptx_val last_whole = emit_short_stage(b, c);
     emit_pass_turn(b, c);
 
-    /* The last MMAs hide the factors, if there are registers for both. */
-    bool is_cramped = c->sums.count > ROOMY_SUMS;
-    if (is_cramped)
-        emit_wait_sums(b, c, last_whole);
     if (is_wide)
         finisher = lacuna_emit_finisher(b, &p->epilogue_key, &share);
     struct factors factors = lacuna_emit_factors(b, &finisher, &loads);
-    if (!is_cramped)
-        emit_wait_sums(b, c, last_whole);
+    emit_wait_sums(b, c, last_whole);
     ptx_vec sums = p->inbox_bytes ? lacuna_hopper_emit_exchange(b, c->block, c->sums) : c->sums;
     lacuna_emit_epilogue(b, &finisher, &factors, sums);
 }

@@ -14,7 +14,6 @@ enum {
     WARP_ROWS = 16,
     NARROW_COLS = 64,
     MAX_GROUP_BLOCKS = 2,
-    ROOMY_SUMS = 192, /* of a thread; more leave its other work short of registers */
     BARRIER_BYTES = 8,
     SWIZZLE_SPAN = 128,
     FEEDERS = 7,        /* warps; with the producer's they make two groups */

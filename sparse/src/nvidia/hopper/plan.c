@@ -116,7 +116,7 @@ static const char *plan_shared_memory(struct hopper_plan *p)
     p->epilogue_key = p->key->epilogue;
     p->epilogue_key.ragged = has_ragged_rows(p->key) && p->owned_cols > NARROW_COLS;
     p->epilogue_key.direct = p->owned_cols == 16;
-    int most_sums = p->pieces && p->epilogue_key.ragged ? 64 : ROOMY_SUMS;
+    int most_sums = p->pieces && p->epilogue_key.ragged ? 64 : 192;
 
     /* A stage is worth more than wide chunks, and beside the most sums they would spill. */
     for (int attempt = 0; (p->stages = t->stages - attempt / 2) >= 2; attempt++) {

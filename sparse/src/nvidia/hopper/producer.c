@@ -8,10 +8,9 @@ struct source {
     ptx_box box;
     int k_axis, stage_length; /* the coordinate that follows k, and how far a stage moves it */
     int box_axis, box_length; /* the same from one box to the next */
-    int edge_axis;
-    ptx_val edge;  /* optional: boxes that start there or beyond are skipped */
-    int slices;    /* of a slot, along k */
-    ptx_val bytes; /* that each of them gets, from all the sharers */
+    ptx_val boxes;            /* that the matrix reaches; the rest are skipped */
+    int slices;               /* of a slot, along k */
+    ptx_val bytes;            /* that each of them gets, from all the sharers */
 };
 
 /* A copy is slower to fill a line with zeros than to fetch it. So we skip what lies beyond the
@@ -25,8 +24,6 @@ static struct source emit_line_source(ptx_builder *b, const struct block *k, enu
     struct source s = {
         .stage_length = which == X ? k->plan->stage_k : k->plan->stage_k / 2,
         .box_length = staged->line_bytes / bytes_of(k->plan->key->type),
-        .edge_axis = 1,
-        .edge = size,
         .slices = staged->boxes,
     };
     ptx_val my_lines = ptx_div(b, lines, staged->sharers);
@@ -34,6 +31,7 @@ static struct source emit_line_source(ptx_builder *b, const struct block *k, enu
     ptx_val whole = emit_map(b, (int)which),
             shorter = emit_map(b, which == X ? LAST_X_MAP : LAST_VALUES_MAP);
     s.box.map = ptx_selp(b, ptx_gt(b, ptx_add(b, s.box.at[1], my_lines), size), shorter, whole);
+    s.boxes = ptx_selp(b, ptx_lt(b, s.box.at[1], size), ptx_var(b, PTX_U32, staged->boxes), 0);
     ptx_val left = ptx_sub(b, size, ptx_min(b, start, size));
     s.bytes = ptx_mul(b, ptx_min(b, left, lines), staged->line_bytes);
     return s;
@@ -42,11 +40,10 @@ static struct source emit_line_source(ptx_builder *b, const struct block *k, enu
 static void emit_end_boxes_at(ptx_builder *b, const struct staged *staged, struct source *s,
                               ptx_val edge)
 {
-    s->edge = edge;
-    s->edge_axis = s->box_axis;
     ptx_val left = ptx_sub(b, edge, ptx_min(b, s->box.at[s->box_axis], edge));
     ptx_val boxes = ptx_div(b, ptx_add(b, left, s->box_length - 1), s->box_length);
-    s->bytes = ptx_mul(b, ptx_min(b, boxes, staged->boxes), staged->lines * staged->line_bytes);
+    s->boxes = ptx_min(b, boxes, staged->boxes);
+    s->bytes = ptx_mul(b, s->boxes, staged->lines * staged->line_bytes);
 }
 
 static struct source emit_n_major_source(ptx_builder *b, const struct block *k, ptx_val col,
@@ -76,6 +73,7 @@ static struct source emit_code_source(ptx_builder *b, const struct block *k, ptx
         .box_axis = 2,
         .box_length = 1,
         .slices = 1,
+        .boxes = ptx_int(1),
         .bytes = ptx_int(slot_bytes(staged)),
     };
     if (k->plan->is_elastic) {
@@ -139,16 +137,11 @@ struct portion {
     const struct cursor *to; /* NULL for a prefetch */
 };
 
-static bool may_be_empty(const struct hopper_plan *plan)
-{
-    return plan->stages_per_step > 1;
-}
-
 static ptx_val emit_slices_reached(ptx_builder *b, const struct block *k, const struct source *s,
                                    struct portion p)
 {
     int spans_per_slice = k->plan->spans / s->slices;
-    if (s->slices == 1 && !may_be_empty(k->plan))
+    if (s->slices == 1 && k->plan->stages_per_step == 1) /* then no stage is empty */
         return ptx_int(1);
     return ptx_div(b, ptx_add(b, p.spans, spans_per_slice - 1), spans_per_slice);
 }
@@ -168,13 +161,9 @@ static void emit_copies(ptx_builder *b, const struct block *k, enum operand whic
         box.barrier = emit_barrier(b, k->smem, k->plan->full_barriers, p.to->stage);
     }
     ptx_val slices = emit_slices_reached(b, k, s, p);
+    ptx_val boxes = ptx_min(b, s->boxes, ptx_mul(b, slices, staged->boxes / s->slices));
     for (int i = 0; i < staged->boxes; i++) {
-        int slice = i * s->slices / staged->boxes;
-        ptx_val is_inside =
-            slice || may_be_empty(k->plan) ? ptx_gt(b, slices, slice) : ptx_var(b, PTX_PRED, 1);
-        if (s->edge.type)
-            is_inside = ptx_and(b, is_inside, ptx_lt(b, box.at[s->edge_axis], s->edge));
-        PTX_IF (b, is_inside)
+        PTX_IF (b, ptx_gt(b, boxes, i))
             copy(b, &box);
         box.at[s->box_axis] = ptx_add(b, box.at[s->box_axis], s->box_length);
         box.shared.offset += staged->lines * staged->line_bytes;
