@@ -98,9 +98,22 @@ struct score {
     double loss, mean_regret, worst_regret;
 };
 
+/* Of the fast kernels' times. What they have in common changes no choice, and counts less. */
+static double prediction_error(const struct run *first, const struct run *end, double best)
+{
+    double weights = 0, sum = 0, squares = 0;
+    for (const struct run *r = first; r < end; r++) {
+        double weight = exp(5 * (best - r->log_time)), error = r->log_prediction - r->log_time;
+        weights += weight;
+        sum += weight * error;
+        squares += weight * error * error;
+    }
+    double common = sum / weights;
+    return 25 * (squares / weights - common * common) + 0.15 * hypot(common, 0.01);
+}
+
 /* Each kernel is picked with a chance that falls by e for each `softness` of predicted time, so
- * that the loss is smooth. Bad picks count extra, and errors in the fast kernels' times a little.
- */
+ * that the loss is smooth. Bad picks count extra. */
 static struct score score_race(const struct run *first, const struct run *end, double softness)
 {
     const struct run *chosen = first;
@@ -109,23 +122,20 @@ static struct score score_race(const struct run *first, const struct run *end, d
         chosen = r->log_prediction < chosen->log_prediction ? r : chosen;
         best = fmin(best, r->log_time);
     }
-    double chances = 0, penalty = 0, error = 0;
+    double chances = 0, penalty = 0;
     for (const struct run *r = first; r < end; r++) {
         double chance = exp((chosen->log_prediction - r->log_prediction) / softness);
         double regret = r->log_time - best;
         chances += chance;
-        penalty += chance * (regret + 6 * fmax(regret - 0.07, 0));
-        error += exp(-2 * regret) * hypot(r->log_prediction - r->log_time, 0.01);
+        penalty += chance * (regret + 8 * fmax(regret - 0.05, 0));
     }
     double regret = expm1(chosen->log_time - best);
-    return (struct score){penalty / chances + 0.35 * error / (double)(end - first), regret, regret};
+    return (struct score){penalty / chances + prediction_error(first, end, best), regret, regret};
 }
 
 static struct score score(const double constants[CONSTANTS], double softness)
 {
-    double efficiency = model.memory_efficiency; /* measured, not fitted */
     memcpy(&model, constants, sizeof model);
-    model.memory_efficiency = efficiency;
     for (struct run *r = runs; r < runs + run_count; r++)
         r->log_prediction =
             log(lacuna_hopper_seconds(&h100, &r->key, &r->problem, &(lacuna_bound){0}));
@@ -151,7 +161,7 @@ static double loss(const double *constants, const double *start, double softness
     double drift = 0;
     for (int i = 0; i < CONSTANTS; i++)
         drift += pow(log(constants[i] / start[i]), 2);
-    return score(constants, softness).loss + 2e-4 * drift;
+    return score(constants, softness).loss + 2e-5 * drift;
 }
 
 /* One constant at a time, by ever smaller factors. */
@@ -192,8 +202,8 @@ int main(int argc, char **argv)
     memcpy(start, &model, sizeof model);
     memcpy(constants, &model, sizeof model);
     report("Before", constants);
-    descend(constants, start, 0.02);
-    descend(constants, start, 0.008);
+    descend(constants, start, 0.025);
+    descend(constants, start, 0.015);
     report("After", constants);
 
     /* The source's first designators name the constants, in order. */

@@ -39,6 +39,11 @@ int lacuna_epilogue_shared_bytes(const struct epilogue_key *key, int blocks, int
     return staging_of(key, blocks, cols).bytes;
 }
 
+int lacuna_epilogue_chunks(const struct epilogue_key *key, int blocks, int cols)
+{
+    return blocks * (int)ceil_div(cols, staging_of(key, blocks, cols).chunk_cols);
+}
+
 static ptx_val emit_extent(ptx_builder *b, ptx_val size, ptx_val corner, int most)
 {
     ptx_val left = ptx_sub(b, size, corner);

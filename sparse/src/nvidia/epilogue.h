@@ -55,6 +55,8 @@ struct factors {
 /* The shared memory of one group; a multiple of 128. */
 int lacuna_epilogue_shared_bytes(const struct epilogue_key *key, int blocks, int cols);
 
+int lacuna_epilogue_chunks(const struct epilogue_key *key, int blocks, int cols);
+
 /* The steps, in order. Only the last needs the sums, so a kernel can hide the others. One that is
  * short of registers makes a second finisher after its main loop. */
 

@@ -2,83 +2,104 @@
  * A multiprocessor's own pace, memory, the L2 cache, and the power budget. */
 #include "hopper.h"
 
+#include "nvidia/epilogue.h"
+
 #include <math.h>
 
-/* Fitted to an H100 SXM, in cycles of the peak clock. The L2 cache and power are shared by all, so
- * their costs are for one multiprocessor's even share of the work. Only gen/fit_cost.c, which
- * includes this file, changes them. */
+/* Fitted to an H100 SXM: cycles of the peak clock, and shares of them. The L2 cache and power are
+ * shared by all, so their costs are for one multiprocessor's even share of the work. Only
+ * gen/fit_cost.c, which includes this file, changes them. */
 static struct {
-    double start, cold_start, crowded_start, crowding;
-    double mma_column, wide_mma_column, mma_fixed, unlagged_stage, lone_group_stage,
-        multicast_stage;
-    double line, busy_line, short_line, empty_line, straddle, odd_sector;
-    double latency, stream_byte, cold_stream_byte;
-    double tile_fixed, tile_stage, exchange_byte;
-    double store_byte, narrow_store_byte, ragged_row, lone_element, busy_store;
-    double turn_fixed, turn_store, turn_last_store, turn_drag;
-    double memory_start, idle_start, memory_efficiency, write_cost, lone_write_cost, reread_share;
-    double l2_byte, s_readers, x_readers, s_multicast, x_multicast, drifted_share, aged_share;
-    double power_multiply, power_read, power_memory;
+    double start, group_start, multicast_start, full_start, restart;
+    double mma_column, mma_fixed, droop, wide_type;
+    double stage_fixed, box, latency;
+    double s_line, x_line, multicast_line, busy_line, x_straddle, head_start;
+    double exchange, ring_exchange, exchange_byte;
+    double chunk, ragged_chunk, element, lone_element;
+    double store_byte, d_straddle, narrow_store, split_sector, later_store;
+    double turn_drag, turn_steps, turn_store;
+    double cold_start, idle_start, last_stages, last_store, earlier_store;
+    double memory_straddle, reread, write, idle_memory, multicast_memory;
+    double l2_byte, idle_l2, l2_fill, s_straddle, l2_straddle;
+    double s_readers, x_readers, s_multicast, x_multicast, x_cluster, drifted, aged;
+    double power_multiply, power_padding, power_read, power_memory;
 } model = {
-    .start = 2227,
-    .cold_start = 772.8,
-    .crowded_start = 2798,
-    .crowding = 0.275,
-    .mma_column = 0.4048,
-    .wide_mma_column = 0.0009242,
-    .mma_fixed = 42.3,
-    .unlagged_stage = 11.7,
-    .lone_group_stage = 39.27,
-    .multicast_stage = 42.07,
-    .line = 1.094,
-    .busy_line = 0.7944,
-    .short_line = 3.5,
-    .empty_line = 2.577,
-    .straddle = 0.4002,
-    .odd_sector = 1.192,
-    .latency = 1925,
-    .stream_byte = 0.009324,
-    .cold_stream_byte = 0.02375,
-    .tile_fixed = 475.3,
-    .tile_stage = 0.4705,
-    .exchange_byte = 0.03616,
-    .store_byte = 0.04081,
-    .narrow_store_byte = 0.01063,
-    .ragged_row = 6.395,
-    .lone_element = 0.08989,
-    .busy_store = 0.2524,
-    .turn_fixed = 102.9,
-    .turn_store = 2.921,
-    .turn_last_store = 1.164,
-    .turn_drag = 0.1721,
-    .memory_start = 725,
-    .idle_start = 4282,
-    .memory_efficiency = 0.95,
-    .write_cost = 0.1072,
-    .lone_write_cost = 0.3197,
-    .reread_share = 3.559,
-    .l2_byte = 0.06087,
-    .s_readers = 7.785,
-    .x_readers = 1.473,
-    .s_multicast = 0.7746,
-    .x_multicast = 0.2526,
-    .drifted_share = 0.2191,
-    .aged_share = 0.06001,
-    .power_multiply = 0.0001341,
-    .power_read = 0.001793,
-    .power_memory = 0.1487,
+    .start = 2352,
+    .group_start = 257.8,
+    .multicast_start = 381.5,
+    .full_start = 415.9,
+    .restart = 3948,
+    .mma_column = 0.6564,
+    .mma_fixed = 10.76,
+    .droop = 0.1478,
+    .wide_type = 0.04461,
+    .stage_fixed = 119.3,
+    .box = 50.04,
+    .latency = 2322,
+    .s_line = 1.33,
+    .x_line = 1.254,
+    .multicast_line = 0.593,
+    .busy_line = 0.6825,
+    .x_straddle = 1.26,
+    .head_start = 0.8391,
+    .exchange = 540.1,
+    .ring_exchange = 654.4,
+    .exchange_byte = 0.0199,
+    .chunk = 179,
+    .ragged_chunk = 60.9,
+    .element = 0.02685,
+    .lone_element = 0.013,
+    .store_byte = 0.02576,
+    .d_straddle = 0.2151,
+    .narrow_store = 0.1133,
+    .split_sector = 0.3397,
+    .later_store = 2.85,
+    .turn_drag = 0.188,
+    .turn_steps = 0.604,
+    .turn_store = 6.812,
+    .cold_start = 377.2,
+    .idle_start = 3426,
+    .last_stages = 3.304,
+    .last_store = 1.869,
+    .earlier_store = 0.9845,
+    .memory_straddle = 0.09551,
+    .reread = 0.3415,
+    .write = 0.678,
+    .idle_memory = 0.08044,
+    .multicast_memory = 0.02636,
+    .l2_byte = 0.04445,
+    .idle_l2 = 0.6213,
+    .l2_fill = 0.163,
+    .s_straddle = 0.3129,
+    .l2_straddle = 0.06814,
+    .s_readers = 16.02,
+    .x_readers = 1.736,
+    .s_multicast = 0.5374,
+    .x_multicast = 0.3055,
+    .x_cluster = 0.5483,
+    .drifted = 0.1497,
+    .aged = 0.2215,
+    .power_multiply = 1.661e-05,
+    .power_padding = 8.291e-05,
+    .power_read = 0.0008468,
+    .power_memory = 0.3296,
 };
 
 /* Timed on the same card, but not part of the fit. */
 static const struct {
+    double memory_efficiency;
+    double short_line, empty_line;      /* of an N-contiguous X */
     double piece;                       /* for one feeder */
     double activation[SQUASHED + 1];    /* for each element */
     double widened_element, input_byte; /* of an epilogue in f64, and of C or the gate */
     double formula_drag, lone_formula;  /* as turn_drag and turn_store are for stores */
 } timed = {
+    .memory_efficiency = 0.95,
+    .short_line = 3.5,
+    .empty_line = 2.6,
     .piece = 2900,
-    .activation = {[CLIPPED] = 0.03, [SLOPED] = 0.03, [GATED] = 0.12, [SQUASHED] = 0.12},
-    .widened_element = 0.14,
+    .activation = {[CLIPPED] = 0.015, [SLOPED] = 0.03, [GATED] = 0.12, [SQUASHED] = 0.12},
+    .widened_element = 0.08,
     .input_byte = 0.07,
     .formula_drag = 0.2,
     .lone_formula = 1.5,
@@ -117,62 +138,66 @@ struct work {
     double busy;         /* the share of the multiprocessors that have work */
     double across, down; /* clusters in flight that read the same S, and the same X */
     bool cold;           /* after a kernel like itself, some blocks must wait for room */
-    bool crowded;        /* blocks share multiprocessors */
-    bool by_element;     /* D is stored element by element */
-    double s_bytes, x_bytes, d_bytes; /* of one batch */
-    double s_line, x_line;            /* what a line of each costs, against an aligned one */
+    double cols;         /* of a tile, on average */
+    double s_bytes, x_bytes, d_bytes;          /* of one batch */
+    double s_straddle, x_straddle, d_straddle; /* as `straddling` gives them */
 };
 
-/* What a line costs more where rows of `bytes` do not start on lines of the cache. */
+/* The share of rows of `bytes` that do not start on a line of the cache. */
 static double straddling(int64_t bytes)
 {
-    int alignment = 1 << __builtin_ctzll((uint64_t)bytes | 128);
-    return 1 + model.straddle * (1 - alignment / 128.) + (alignment < 32 ? model.odd_sector : 0);
+    return 1 - (1 << __builtin_ctzll((uint64_t)bytes | 128)) / 128.;
 }
 
-/* A stage waits for its MMAs, for the copy engine's lines, for latency, or for memory. */
-static double stage_cycles(const struct work *w, double s_bytes, double lines)
+/* A stage */
+
+/* The clock droops as more of the tensor cores have work. */
+static double multiply_cycles(const struct work *w)
 {
     const struct tiling *t = w->tiling;
     double mmas = (double)t->rows / BLOCK_ROWS * t->depth / MMA_DEPTH;
-    double column = model.mma_column + model.wide_mma_column * t->cols;
-    double multiply = mmas * (column * t->cols + model.mma_fixed) +
-                      (w->plan->lags ? 0 : model.unlagged_stage) +
-                      (w->plan->team == 1 ? model.lone_group_stage : 0) +
-                      (w->plan->sharers > 1 ? model.multicast_stage : 0);
-    double in_flight = w->plan->stages - w->plan->stages_per_step + 0.5;
-    double stream =
-        s_bytes * (w->cold ? model.cold_stream_byte : model.stream_byte) / (w->across * t->share_s);
-    return blur(multiply, (model.line + model.busy_line * w->busy) * lines,
-                model.latency / in_flight, stream);
+    double load = w->busy * w->cols / t->cols * (double)w->schedule.tile_rows / t->rows;
+    double type = bytes_of(w->problem->s.type) == 2 ? model.wide_type : 0;
+    return mmas * (model.mma_column * t->cols + model.mma_fixed) * (1 + model.droop * load + type);
 }
 
-static double store_cycles(const struct work *w)
+static double producer_cycles(const struct work *w)
 {
-    const struct epilogue_key *e = &w->plan->epilogue_key;
-    bool narrow = !e->d.column_major && e->narrow;
-    double byte = model.store_byte + (narrow ? model.narrow_store_byte : 0);
-    double cols = (double)min64(w->plan->owned_cols, w->problem->n + 16);
-    double row = cols * (byte * bytes_of(e->d.type) + (w->by_element ? model.lone_element : 0)) +
-                 (e->ragged ? model.ragged_row : 0);
-    return (double)w->schedule.tile_rows * row * (1 + model.busy_store * w->busy);
+    const struct hopper_plan *plan = w->plan;
+    double codes = plan->is_elastic ? (double)ceil_div(w->schedule.tile_rows, CODE_TILE) : 1;
+    double values = (double)plan->staged[VALUES].boxes / plan->stages_per_step;
+    return model.stage_fixed + model.box * (values + codes + plan->staged[X].boxes);
 }
 
-/* What a general epilogue adds to that. */
-static double formula_cycles(const struct work *w)
+static double line_cycles(const struct work *w)
 {
-    const struct epilogue_key *e = &w->plan->epilogue_key;
-    double element = timed.activation[e->activation] +
-                     (e->general && e->d.type == LACUNA_I32 ? timed.widened_element : 0) +
-                     timed.input_byte * (bytes_of(e->c.type) + bytes_of(e->gate.type));
-    return (double)(w->schedule.tile_rows * min64(w->plan->owned_cols, w->problem->n + 16)) *
-           element;
+    const struct tiling *t = w->tiling;
+    const struct problem *p = w->problem;
+    const struct staged *x = &w->plan->staged[X];
+    double rows = (double)min64(p->f, w->schedule.tile_rows);
+    double cols = ((double)min64(p->n, t->cols) + w->cols) / 2;
+    double s_lines = rows * (t->depth / 2. + w->plan->stage_k / 8.) / 128;
+    double x_lines = w->plan->transposes_x ? x->boxes * x->lines : cols * w->plan->spans;
+    double cycles = s_lines * (t->share_s > 1 ? model.multicast_line : model.s_line) +
+                    x_lines * (t->share_x > 1 ? model.multicast_line : model.x_line) *
+                        (1 + model.x_straddle * w->x_straddle);
+    cycles *= 1 + model.busy_line * w->busy;
+    if (x->line_bytes < 128)
+        cycles = fmax(cycles, timed.short_line * x_lines);
+
+    /* Lines that pass the end of an N-contiguous X are filled with zeros, slowly. */
+    if (w->plan->transposes_x && p->n * bytes_of(p->x.type) % x->line_bytes)
+        cycles = fmax(cycles, timed.empty_line * x->lines);
+    return cycles;
 }
 
-static double exchange_cycles(const struct work *w)
+static double stage_cycles(const struct work *w)
 {
-    return model.exchange_byte * w->plan->inbox_bytes;
+    double in_flight = w->plan->stages - w->plan->stages_per_step + 1.5;
+    return blur(multiply_cycles(w), producer_cycles(w), line_cycles(w), model.latency / in_flight);
 }
+
+/* A tile */
 
 static double feeding_cycles(const struct work *w, double stages)
 {
@@ -180,53 +205,83 @@ static double feeding_cycles(const struct work *w, double stages)
     return ceil(pieces / FEEDERS) / w->rounds * timed.piece;
 }
 
-/* From one group's turn to the other's: its main loop, or half of that and its epilogue. */
-static double turn_cycles(const struct work *w, double loop)
+/* What follows a tile's main loop. */
+struct ending {
+    double exchange;
+    double steps, bytes; /* the store, as its instructions and as its bytes would limit it */
+    double store;
+    double formula; /* what a general epilogue adds */
+};
+
+static struct ending ending_of(const struct work *w)
 {
-    double store = store_cycles(w), formula = formula_cycles(w);
-    return blur(loop + model.turn_fixed + model.turn_drag * store + timed.formula_drag * formula,
-                (loop + model.turn_store * store + timed.lone_formula * formula) / 2, 0, 0);
+    const struct hopper_plan *plan = w->plan;
+    const struct epilogue_key *e = &plan->epilogue_key;
+    double elements = (double)(w->schedule.tile_rows * min64(plan->owned_cols, w->problem->n + 8));
+    struct ending end = {0};
+    if (plan->inbox_bytes)
+        end.exchange = model.exchange + (plan->inbox ? 0 : model.ring_exchange) +
+                       model.exchange_byte * plan->inbox_bytes;
+
+    int chunks = e->direct ? 0 : lacuna_epilogue_chunks(e, plan->blocks, plan->owned_cols);
+    bool by_element = plan->key->d_is_unaligned && !e->ragged && !e->direct;
+    end.steps = chunks * (model.chunk + (e->ragged ? model.ragged_chunk : 0)) +
+                elements / plan->team * (model.element + (by_element ? model.lone_element : 0));
+    double waste = model.d_straddle * w->d_straddle +
+                   (e->narrow && !e->d.column_major ? model.narrow_store : 0) +
+                   (plan->key->d_splits_sectors && !e->ragged ? model.split_sector : 0);
+    end.bytes = elements * bytes_of(e->d.type) * model.store_byte * (1 + waste);
+    end.store = blur(end.steps, end.bytes, 0, 0);
+
+    end.formula = elements * (timed.activation[e->activation] +
+                              (e->general && e->d.type == LACUNA_I32 ? timed.widened_element : 0) +
+                              timed.input_byte * (bytes_of(e->c.type) + bytes_of(e->gate.type)));
+    return end;
 }
 
-static double multiprocessor_cycles(const struct work *w)
+/* From one group's turn to the other's: its main loop, or half of that and its epilogue. */
+static double turn_cycles(double loop, struct ending end)
+{
+    double alone = model.turn_steps * end.steps + model.turn_store * end.bytes +
+                   timed.lone_formula * end.formula;
+    return blend(loop + model.turn_drag * end.store + timed.formula_drag * end.formula,
+                 (loop + alone) / 2);
+}
+
+static double start_cycles(const struct work *w)
+{
+    return model.start + model.group_start * w->tiling->groups +
+           (w->plan->sharers > 1 ? model.multicast_start : 0) +
+           (w->busy > 0.96 ? model.full_start : 0);
+}
+
+static double multiprocessor_cycles(const struct work *w, struct ending end)
 {
     const struct hopper_plan *plan = w->plan;
     const struct tiling *t = w->tiling;
-    const struct problem *p = w->problem;
-    const struct staged *x = &plan->staged[X];
-    double s_bytes =
-        (double)min64(p->f, w->schedule.tile_rows) * (t->depth / 2. + plan->stage_k / 8.);
-    double x_bytes = (double)min64(p->n, t->cols) * t->depth;
-    double lines = w->s_line * s_bytes / 128 +
-                   w->x_line * (plan->transposes_x ? x->boxes * x->lines : x_bytes / 128);
-    double stage = stage_cycles(w, s_bytes, lines);
-    if (x->line_bytes < 128) /* of an N-contiguous X */
-        stage = fmax(stage, model.short_line * x->boxes * x->lines);
-
-    /* Lines that pass the end of k, or of an N-contiguous X, are filled with zeros, slowly. */
-    if (plan->transposes_x && p->n * bytes_of(p->x.type) % x->line_bytes)
-        stage = fmax(stage, model.empty_line * x->lines);
-    int64_t steps = steps_of(plan, p->k);
-    double skipped = 1 - (double)last_spans_of(plan, p->k) / plan->spans;
-    double empty_stages =
-        (double)(steps * plan->stages_per_step) - skipped - (double)p->k / plan->stage_k;
-    double stages =
-        (double)(ceil_div(steps, t->split) * plan->stages_per_step) - (t->split == 1 ? skipped : 0);
-    double loop = stages * stage * (w->crowded ? 1 + model.crowding : 1) +
-                  model.empty_line * lines * empty_stages;
+    int64_t k = w->problem->k;
+    double stages = (double)(ceil_div(steps_of(plan, k), t->split) * plan->stages_per_step);
+    if (t->split == 1)
+        stages -= 1 - (double)last_spans_of(plan, k) / plan->spans;
+    double stage = stage_cycles(w), loop = stages * stage;
     if (plan->pieces)
         loop = blur(loop, feeding_cycles(w, stages), 0, 0);
-    double start =
-        model.start + (w->cold ? model.cold_start : 0) + (w->crowded ? model.crowded_start : 0);
-    double end = model.tile_fixed + model.tile_stage * stage + formula_cycles(w);
+
+    /* A later tile finds the ring full, unless it has a block of its own. */
+    double tile = loop + end.exchange + end.formula, later = tile + model.later_store * end.store;
     if (t->turns > 1)
-        return start + loop + (w->rounds - 1) * turn_cycles(w, loop) + end +
-               model.turn_last_store * store_cycles(w);
-    return start + w->rounds * (loop + exchange_cycles(w) + end + store_cycles(w));
+        later = turn_cycles(loop, end);
+    else if (t->split > 1)
+        later += model.restart;
+    else
+        later -= model.head_start * fmin(stages, plan->stages) * (stage - multiply_cycles(w));
+    return start_cycles(w) + tile + end.store + (w->rounds - 1) * later;
 }
 
+/* What the multiprocessors share */
+
 /* An operand is read again for each band or round that needs it, unless the L2 cache holds it. */
-static double memory_bytes(const lacuna_device_info *device, const struct work *w)
+static double memory_cycles(const lacuna_device_info *device, const struct work *w)
 {
     const struct schedule *s = &w->schedule;
     double kept = 0.4 * (double)device->cache_bytes; /* each half of the cache keeps its own copy */
@@ -236,8 +291,25 @@ static double memory_bytes(const lacuna_device_info *device, const struct work *
     double again = w->s_bytes * ((double)s->cols / w->across - 1) * s_misses +
                    w->x_bytes * (bands - 1) * x_misses;
     double spills = clamp((w->x_bytes + w->d_bytes) * batches / kept, 0, 1);
-    double writes = w->d_bytes * (w->by_element ? model.lone_write_cost : model.write_cost);
-    return batches * (w->s_bytes + model.reread_share * again + spills * (w->x_bytes + writes));
+    double bytes = w->s_bytes * (1 + model.memory_straddle * w->s_straddle) + model.reread * again +
+                   spills * (w->x_bytes + model.write * w->d_bytes);
+    double loss =
+        model.idle_memory * (1 - w->busy) + (w->plan->sharers > 1 ? model.multicast_memory : 0);
+    return batches * bytes * (1 + loss) * device->clock_hz /
+           (timed.memory_efficiency * device->bytes_per_second);
+}
+
+/* The bytes that the blocks ask for, in one batch. */
+static double s_reads(const struct work *w)
+{
+    double blocks = (double)w->schedule.cols * w->tiling->share_s;
+    return w->s_bytes * blocks * (1 + model.s_straddle * w->s_straddle);
+}
+
+static double x_reads(const struct work *w)
+{
+    double blocks = (double)w->schedule.rows * w->tiling->share_x;
+    return w->x_bytes * blocks * (1 + model.l2_straddle * w->x_straddle);
 }
 
 /* The share of a block's reads that reaches the L2 cache. Neighbours that ask for one line at
@@ -246,9 +318,39 @@ static double unmerged(const struct work *w, double readers, double half_merged_
 {
     double age =
         w->rounds * (double)w->problem->k * bytes_of(w->problem->s.type) / w->tiling->split;
-    double least =
-        model.drifted_share * (1 - 1 / sqrt(w->rounds)) + model.aged_share * age / (age + 128e3);
+    double least = model.drifted * (1 - 1 / sqrt(w->rounds)) + model.aged * age / (age + 128e3);
     return least + (1 - least) / (1 + (readers - 1) / half_merged_readers);
+}
+
+/* This and the next are for one batch on one multiprocessor. */
+static double l2_cycles(const struct work *w)
+{
+    const struct tiling *t = w->tiling;
+    double s = t->share_s > 1 ? model.s_multicast : unmerged(w, w->across, model.s_readers);
+    double x = t->share_x > 1 ? model.x_multicast
+                              : unmerged(w, w->down, model.x_readers) *
+                                    (w->plan->cluster > 1 ? 1 + model.x_cluster : 1);
+    double reads = (s * s_reads(w) + x * x_reads(w)) * (1 + model.idle_l2 * (1 - w->busy));
+    return model.l2_byte * (reads + model.l2_fill * w->s_bytes);
+}
+
+static double power_cycles(const struct work *w)
+{
+    const struct tiling *t = w->tiling;
+    double f = (double)w->problem->f, rows = (double)w->schedule.rows * t->share_x * t->rows;
+    return w->x_bytes *
+               (model.power_multiply * f + model.power_padding * rows * t->cols / w->cols) +
+           model.power_read * (s_reads(w) / t->share_s + x_reads(w) / t->share_x);
+}
+
+/* The time before the first copy and after the last, and between tiles, when none is under way. */
+static double idle_cycles(const struct work *w, struct ending end)
+{
+    double stores =
+        model.last_store + (w->tiling->turns > 1 ? 0 : model.earlier_store * (w->rounds - 1));
+    return (w->cold ? model.cold_start + model.idle_start * (1 - w->busy) : 0) +
+           model.last_stages * multiply_cycles(w) + w->rounds * end.exchange + stores * end.store +
+           end.formula;
 }
 
 static struct work work_of(const lacuna_device_info *device, const struct hopper_plan *plan,
@@ -258,58 +360,43 @@ static struct work work_of(const lacuna_device_info *device, const struct hopper
     int room = plan->cluster > 2 ? device->processors * 10 / 11 : device->processors;
     struct schedule s = lacuna_hopper_schedule(plan, p, room);
     int64_t resident = (int64_t)room * plan->blocks_per_sm;
-    int64_t clusters = clusters_launched(plan, &s, resident);
-    double in_flight = (double)min64(clusters, resident / plan->cluster);
+    double in_flight = (double)s.clusters_per_round;
     double across = clamp(in_flight / (double)s.band_rows, 1, (double)s.cols);
-    double f = (double)p->f, n = (double)p->n, k = (double)p->k, element = bytes_of(p->s.type);
+    double f = (double)p->f, n = (double)p->n, k = (double)p->k;
+    int element = bytes_of(p->s.type);
     return (struct work){
         .plan = plan,
         .tiling = &plan->key->tiling,
         .problem = p,
         .schedule = s,
         .rounds = (double)s.rounds,
-        .busy = (double)(s.clusters_per_round * plan->cluster) / device->processors,
+        .busy = in_flight * plan->cluster / device->processors,
         .across = across,
         .down = clamp(in_flight / across, 0, (double)s.rows),
-        .cold = 2 * clusters * plan->cluster > resident,
-        .crowded = clusters * plan->cluster > device->processors,
-        .by_element = plan->key->d_is_unaligned && !plan->epilogue_key.ragged,
-        .s_bytes = f * k * (element / 2 + 0.125),
+        .cold = 2 * clusters_launched(plan, &s, resident) * plan->cluster > resident,
+        .cols = n / (double)s.cols / plan->key->tiling.share_s,
+        .s_bytes = f * k * (element / 2. + 0.125),
         .x_bytes = n * k * element,
         .d_bytes = f * n * bytes_of(p->d.type),
-        .s_line = straddling(round_up(p->k, CODE_TILE) / 2 * bytes_of(p->s.type)),
-        .x_line = straddling((p->x.column_major ? p->k : p->n) * bytes_of(p->s.type)),
+        .s_straddle = straddling(round_up(p->k, CODE_TILE) / 2 * element),
+        .x_straddle = straddling((p->x.column_major ? p->k : p->n) * element),
+        .d_straddle = straddling((p->d.column_major ? p->f : p->n) * bytes_of(p->d.type)),
     };
 }
 
 double lacuna_hopper_seconds(const lacuna_device_info *device, const struct kernel_key *key,
                              const struct problem *p, lacuna_bound *bound)
 {
-    const struct tiling *t = &key->tiling;
     struct hopper_plan plan;
     lacuna_hopper_plan(key, &plan);
     struct work w = work_of(device, &plan, p);
+    struct ending end = ending_of(&w);
 
     double share = (double)p->batches / device->processors;
-    double s_reads = w.s_line * w.s_bytes * (double)(w.schedule.cols * t->share_s);
-    double x_reads = w.x_line * w.x_bytes * (double)(w.schedule.rows * t->share_x);
-    double s_share =
-        t->share_s > 1 ? model.s_multicast / t->share_s : unmerged(&w, w.across, model.s_readers);
-    double x_share =
-        t->share_x > 1 ? model.x_multicast / t->share_x : unmerged(&w, w.down, model.x_readers);
-    double bytes = memory_bytes(device, &w);
-
-    double own = multiprocessor_cycles(&w);
-    double l2 = model.l2_byte * share * (s_reads * s_share + x_reads * x_share);
-    double memory = bytes / (model.memory_efficiency * device->bytes_per_second) * device->clock_hz;
-    double power = share * (model.power_multiply * w.x_bytes * (double)p->f +
-                            model.power_read * (s_reads + x_reads)) +
-                   model.power_memory * memory;
-
-    /* Nothing overlaps an exchange, or the last tile's stores. */
-    double tail = w.rounds * exchange_cycles(&w) + store_cycles(&w) + formula_cycles(&w);
-    double start = model.memory_start + (w.cold ? model.idle_start * (1 - w.busy) : 0);
-    double shared = start + tail + fmax(memory, fmax(l2, power));
+    double own = multiprocessor_cycles(&w, end), memory = memory_cycles(device, &w);
+    double l2 = share * l2_cycles(&w),
+           power = share * power_cycles(&w) + model.power_memory * memory;
+    double shared = idle_cycles(&w, end) + blur(memory, l2, power, 0);
     *bound = own > shared                   ? LACUNA_BOUND_PROCESSOR
              : power > memory && power > l2 ? LACUNA_BOUND_POWER
              : l2 > memory                  ? LACUNA_BOUND_L2
