@@ -15,74 +15,74 @@ static struct {
     double stage_fixed, box, latency;
     double s_line, x_line, multicast_line, busy_line, x_straddle, head_start;
     double exchange, ring_exchange, exchange_byte;
-    double chunk, ragged_chunk, element, lone_element;
-    double store_byte, d_straddle, narrow_store, split_sector, later_store;
+    double chunk, ragged_row, element, lone_element;
+    double store_byte, d_straddle, narrow_store, split_sector, ragged_ends, later_store;
     double turn_drag, turn_steps, turn_store;
     double cold_start, idle_start, last_stages, last_store, earlier_store;
     double memory_straddle, reread, write, idle_memory, multicast_memory;
-    double l2_byte, idle_l2, l2_fill, s_straddle, l2_straddle;
+    double l2_byte, idle_l2, l2_fill, s_straddle, odd_sectors;
     double s_readers, x_readers, s_multicast, x_multicast, x_cluster, drifted, aged;
-    double power_multiply, power_padding, power_read, power_memory;
+    double power_multiply, power_read, power_memory;
 } model = {
-    .start = 2352,
-    .group_start = 257.8,
-    .multicast_start = 381.5,
-    .full_start = 415.9,
-    .restart = 3948,
-    .mma_column = 0.6564,
-    .mma_fixed = 10.76,
-    .droop = 0.1478,
-    .wide_type = 0.04461,
-    .stage_fixed = 119.3,
-    .box = 50.04,
-    .latency = 2322,
-    .s_line = 1.33,
-    .x_line = 1.254,
-    .multicast_line = 0.593,
-    .busy_line = 0.6825,
-    .x_straddle = 1.26,
-    .head_start = 0.8391,
-    .exchange = 540.1,
-    .ring_exchange = 654.4,
-    .exchange_byte = 0.0199,
-    .chunk = 179,
-    .ragged_chunk = 60.9,
-    .element = 0.02685,
-    .lone_element = 0.013,
-    .store_byte = 0.02576,
-    .d_straddle = 0.2151,
-    .narrow_store = 0.1133,
-    .split_sector = 0.3397,
-    .later_store = 2.85,
-    .turn_drag = 0.188,
-    .turn_steps = 0.604,
-    .turn_store = 6.812,
-    .cold_start = 377.2,
-    .idle_start = 3426,
-    .last_stages = 3.304,
-    .last_store = 1.869,
-    .earlier_store = 0.9845,
-    .memory_straddle = 0.09551,
-    .reread = 0.3415,
-    .write = 0.678,
-    .idle_memory = 0.08044,
-    .multicast_memory = 0.02636,
-    .l2_byte = 0.04445,
-    .idle_l2 = 0.6213,
-    .l2_fill = 0.163,
-    .s_straddle = 0.3129,
-    .l2_straddle = 0.06814,
-    .s_readers = 16.02,
-    .x_readers = 1.736,
-    .s_multicast = 0.5374,
-    .x_multicast = 0.3055,
-    .x_cluster = 0.5483,
-    .drifted = 0.1497,
-    .aged = 0.2215,
-    .power_multiply = 1.661e-05,
-    .power_padding = 8.291e-05,
-    .power_read = 0.0008468,
-    .power_memory = 0.3296,
+    .start = 2249,
+    .group_start = 269.7,
+    .multicast_start = 386.7,
+    .full_start = 341,
+    .restart = 4021,
+    .mma_column = 0.6733,
+    .mma_fixed = 9.312,
+    .droop = 0.1605,
+    .wide_type = 0.04108,
+    .stage_fixed = 103.4,
+    .box = 50.85,
+    .latency = 2395,
+    .s_line = 1.333,
+    .x_line = 1.266,
+    .multicast_line = 0.2376,
+    .busy_line = 0.7046,
+    .x_straddle = 1.255,
+    .head_start = 0.6958,
+    .exchange = 468.5,
+    .ring_exchange = 582.2,
+    .exchange_byte = 0.02571,
+    .chunk = 204.2,
+    .ragged_row = 3.045,
+    .element = 0.0168,
+    .lone_element = 0.02023,
+    .store_byte = 0.02499,
+    .d_straddle = 0.1125,
+    .narrow_store = 0.1099,
+    .split_sector = 0.6121,
+    .ragged_ends = 31.46,
+    .later_store = 2.868,
+    .turn_drag = 0.1933,
+    .turn_steps = 0.9192,
+    .turn_store = 6.267,
+    .cold_start = 526.3,
+    .idle_start = 2942,
+    .last_stages = 2.695,
+    .last_store = 1.885,
+    .earlier_store = 0.5868,
+    .memory_straddle = 0.1068,
+    .reread = 0.2802,
+    .write = 0.6519,
+    .idle_memory = 0.08848,
+    .multicast_memory = 0.03287,
+    .l2_byte = 0.04617,
+    .idle_l2 = 0.6093,
+    .l2_fill = 0.1197,
+    .s_straddle = 0.3048,
+    .odd_sectors = 0.8565,
+    .s_readers = 18.19,
+    .x_readers = 1.539,
+    .s_multicast = 0.5408,
+    .x_multicast = 0.2675,
+    .x_cluster = 0.7308,
+    .drifted = 0.07656,
+    .aged = 0.2514,
+    .power_multiply = 9.157e-05,
+    .power_read = 0.0006237,
+    .power_memory = 0.3773,
 };
 
 /* Timed on the same card, but not part of the fit. */
@@ -225,11 +225,14 @@ static struct ending ending_of(const struct work *w)
 
     int chunks = e->direct ? 0 : lacuna_epilogue_chunks(e, plan->blocks, plan->owned_cols);
     bool by_element = plan->key->d_is_unaligned && !e->ragged && !e->direct;
-    end.steps = chunks * (model.chunk + (e->ragged ? model.ragged_chunk : 0)) +
+    end.steps = chunks * model.chunk +
+                (e->ragged ? model.ragged_row * (double)w->schedule.tile_rows : 0) +
                 elements / plan->team * (model.element + (by_element ? model.lone_element : 0));
     double waste = model.d_straddle * w->d_straddle +
                    (e->narrow && !e->d.column_major ? model.narrow_store : 0) +
-                   (plan->key->d_splits_sectors && !e->ragged ? model.split_sector : 0);
+                   (e->ragged                     ? model.ragged_ends / w->tiling->cols
+                    : plan->key->d_splits_sectors ? model.split_sector
+                                                  : 0);
     end.bytes = elements * bytes_of(e->d.type) * model.store_byte * (1 + waste);
     end.store = blur(end.steps, end.bytes, 0, 0);
 
@@ -308,8 +311,7 @@ static double s_reads(const struct work *w)
 
 static double x_reads(const struct work *w)
 {
-    double blocks = (double)w->schedule.rows * w->tiling->share_x;
-    return w->x_bytes * blocks * (1 + model.l2_straddle * w->x_straddle);
+    return w->x_bytes * (double)w->schedule.rows * w->tiling->share_x;
 }
 
 /* The share of a block's reads that reaches the L2 cache. Neighbours that ask for one line at
@@ -331,15 +333,16 @@ static double l2_cycles(const struct work *w)
                               : unmerged(w, w->down, model.x_readers) *
                                     (w->plan->cluster > 1 ? 1 + model.x_cluster : 1);
     double reads = (s * s_reads(w) + x * x_reads(w)) * (1 + model.idle_l2 * (1 - w->busy));
+    if (w->x_straddle > 0.5) /* its rows do not even start on half a line */
+        reads += model.odd_sectors * w->busy * x_reads(w) / t->share_x;
     return model.l2_byte * (reads + model.l2_fill * w->s_bytes);
 }
 
 static double power_cycles(const struct work *w)
 {
     const struct tiling *t = w->tiling;
-    double f = (double)w->problem->f, rows = (double)w->schedule.rows * t->share_x * t->rows;
-    return w->x_bytes *
-               (model.power_multiply * f + model.power_padding * rows * t->cols / w->cols) +
+    double padded_rows = (double)w->schedule.rows * t->share_x * t->rows;
+    return model.power_multiply * w->x_bytes * padded_rows * t->cols / w->cols +
            model.power_read * (s_reads(w) / t->share_s + x_reads(w) / t->share_x);
 }
 
