@@ -357,13 +357,14 @@ static void assert_all_round_trips(lacuna_matrix dense)
     assert_ok(lacuna_free(cpu, dense.data));
 }
 
-/* Large results go past the caches, in several regions each way. The first shape's lines are
- * aligned. The others' are not, and end in regions of less than a cache line. */
-static void streamed_results_are_whole(void **state)
+/* Large results go past the caches, in several regions each way. The first two shapes' lines are
+ * aligned, and the second's crowd the caches. The others' are not aligned, and end in patches of
+ * less than a cache line. */
+static void large_results_are_whole(void **state)
 {
     (void)state;
     static const lacuna_type types[] = {LACUNA_F32, LACUNA_F16, LACUNA_BF16, LACUNA_I8};
-    static const int64_t shapes[][2] = {{576, 1152}, {1029, 1028}, {67, 8212}};
+    static const int64_t shapes[][2] = {{576, 1152}, {1024, 2048}, {1029, 1028}, {67, 8212}};
     use_threads(2);
     for (size_t t = 0; t < LENGTH(types); t++)
         for (size_t s = 0; s < LENGTH(shapes); s++)
@@ -406,7 +407,7 @@ int main(void)
         cmocka_unit_test(impossible_codes_are_refused),
         cmocka_unit_test(every_fp8_value_is_multiplied),
         cmocka_unit_test(pruning_minds_rounded_sums),
-        cmocka_unit_test(streamed_results_are_whole),
+        cmocka_unit_test(large_results_are_whole),
         cmocka_unit_test(casts_round_once_and_mind_overlap),
     };
     return lacuna_device_open("cpu", &cpu) != LACUNA_OK ||

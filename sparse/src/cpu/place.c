@@ -15,10 +15,9 @@ cells_window(char *data, struct extent e, struct region at, int64_t cell_rows, i
              int64_t cell_bytes)
 {
     int64_t pitch = ceil_div(e.k, cell_k) * cell_bytes;
-    struct window whole = {data, LACUNA_I8, true, pitch, ceil_div(e.f, cell_rows), pitch, false};
+    struct window whole = {data, LACUNA_I8, true, pitch, ceil_div(e.f, cell_rows), pitch, false, 0};
     return part_of(whole, at.f / cell_rows, at.k / cell_k * cell_bytes,
-                   ceil_div(at.f % cell_rows + at.rows, cell_rows),
-                   ceil_div(at.length, cell_k) * cell_bytes);
+                   ceil_div(at.rows, cell_rows), ceil_div(at.length, cell_k) * cell_bytes);
 }
 
 struct place lacuna_cpu_compressed_place(const struct compressed *s, struct region at)
@@ -48,6 +47,5 @@ struct place lacuna_cpu_compressed_place(const struct compressed *s, struct regi
         .values = part_of(values, at.f, at.k / 2, at.rows, at.length / 2),
         .codes = nvidia ? cells_window(codes, e, at, CODE_TILE, CODE_TILE, CODE_TILE_BYTES)
                         : cells_window(codes, e, at, 1, 8, 1),
-        .row_in_tile = at.f % CODE_TILE,
     };
 }

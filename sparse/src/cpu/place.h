@@ -2,12 +2,8 @@
 #ifndef LACUNA_CPU_PLACE_H
 #define LACUNA_CPU_PLACE_H
 
+#include "grid.h"
 #include "lookahead.h"
-
-/* A rectangle of one batch of a matrix. */
-struct region {
-    int64_t batch, f, k, rows, length;
-};
 
 enum form { DENSE, PORTABLE_LAYOUT, NVIDIA_LAYOUT, PANELS };
 
@@ -17,12 +13,11 @@ struct place {
     enum form form;
     lacuna_type type;
     struct window values, codes;
-    int row_in_tile; /* of NVIDIA's codes */
 };
 
 struct place lacuna_cpu_dense_place(const struct view *, struct extent, struct region);
 
-/* The region starts at a block of a panel; in NVIDIA's layout, at the first k of a tile. */
+/* The region starts at a block of a panel; in NVIDIA's layout, at the corner of a tile. */
 struct place lacuna_cpu_compressed_place(const struct compressed *, struct region);
 
 static inline void look_at_place(struct lookahead *lookahead, struct place place)
@@ -31,18 +26,15 @@ static inline void look_at_place(struct lookahead *lookahead, struct place place
     look_at(lookahead, place.codes);
 }
 
-/* Only whole cache lines stream. So values whose runs do not start at one are written to a copy
- * first, and stream from there. A region that is followed along its runs leaves its last bytes just
- * before the copy's runs, and the next one completes their cache lines. */
-struct outlet {
-    struct window values; /* has no data if there is no copy */
-    bool follows, is_followed;
+/* Recoding takes a band of rows at a time, and moves their codes a stretch of k at a time. */
+enum {
+    MAX_BAND_BYTES = 4 * CACHE_LINE, /* of a column */
+    STRETCH_K = 8 * CACHE_LINE,
 };
 
 /* Copies whole blocks, which may reach into the padding. */
 struct recoding {
     struct place to, from;
-    struct outlet outlet; /* of to.values */
     int64_t rows, length;
     struct lookahead *lookahead; /* is used up meanwhile */
     char *scratch;

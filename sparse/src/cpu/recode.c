@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-enum { STREAM_BYTES = 512 << 10, MAX_CHAIN = 32 };
+enum { STREAM_BYTES = 512 << 10, REGION_BYTES = 256 << 10 }; /* of a dense matrix */
 
 /* Dense if `dense` is set; `s` then gives only the type and size. */
 struct matrix {
@@ -28,39 +28,29 @@ static struct place place_of(const struct matrix *m, struct region at)
                     : lacuna_cpu_compressed_place(&m->s, at);
 }
 
-/* Two regions fit in L2 together, and their runs of memory are as long as that allows. */
-struct region_shape {
-    int64_t bytes;       /* when dense */
-    int64_t run_along_f; /* in bytes */
-    int64_t k_unit;
-    bool k_fastest;
-};
-
-static struct region_shape shape_of(const struct matrix *to, const struct matrix *from)
+/* Runs that lie a multiple of 1 KiB apart fall into a few sets of each cache, and evict what a
+ * patch has prefetched. Such a source is prefetched a region at a time, in the order of its memory.
+ */
+static bool crowds_caches(const struct matrix *to, const struct matrix *from)
 {
-    if (!runs_along_f(to) && !runs_along_f(from))
-        return (struct region_shape){128 << 10, 0, 256, false};
-    bool has_panels = has_layout(to, LACUNA_LAYOUT_CPU) || has_layout(from, LACUNA_LAYOUT_CPU);
-    if (has_panels && (to->dense || from->dense))
-        return (struct region_shape){128 << 10, 1024, 64, false};
-    /* Codes run along k, if nothing else does. Reading needs longer runs than writing. */
-    if (runs_along_f(from))
-        return (struct region_shape){256 << 10, 512, 256, false};
-    return (struct region_shape){256 << 10, 256, 256, true};
+    struct region whole = {.rows = from->s.extent.f, .length = from->s.extent.k};
+    return (runs_along_f(to) || runs_along_f(from)) &&
+           place_of(from, whole).values.pitch % 1024 == 0;
 }
 
+/* A band finds in L2 the cache lines of columns that it shares with the one before. */
 static struct grid regions_of(const struct matrix *to, const struct matrix *from)
 {
-    struct region_shape shape = shape_of(to, from);
-    struct grid g = {.extent = to->s.extent, .k_fastest = shape.k_fastest};
+    struct grid g = {.extent = to->s.extent};
     if (has_layout(to, LACUNA_LAYOUT_NVIDIA))
         g.extent = (struct extent){round_up(g.extent.f, CODE_TILE), round_up(g.extent.k, CODE_TILE),
                                    g.extent.batches};
-    int64_t element = element_bytes(to->s.type), elements = shape.bytes / element;
-    int64_t unit = max64(shape.run_along_f / element, PANEL_ROWS);
-    int64_t rows = min64(unit, round_up(g.extent.f, PANEL_ROWS));
-    g.length = even_piece(g.extent.k, elements / rows, shape.k_unit);
-    g.rows = max64(unit, elements / g.length / unit * unit);
+    int64_t longest = runs_along_f(to) || runs_along_f(from) ? 2048 : 32768;
+    if (crowds_caches(to, from))
+        longest = runs_along_f(from) ? 512 : 1024;
+    g.length = even_piece(g.extent.k, longest, STRETCH_K);
+    int64_t element = element_bytes(to->s.type), row_bytes = min64(g.length, g.extent.k) * element;
+    g.rows = even_piece(g.extent.f, REGION_BYTES / row_bytes, MAX_BAND_BYTES / element);
     return g;
 }
 
@@ -74,95 +64,31 @@ static bool should_stream(const struct matrix *to, enum level level)
            e.batches * e.f * e.k * element_bytes(to->s.type) >= STREAM_BYTES;
 }
 
-static int64_t run_bytes(const struct matrix *m, struct region at)
-{
-    struct window values = straightened(place_of(m, at).values);
-    return values.lanes * element_bytes(values.type);
-}
-
-/* The ends of a run never stream, so only long runs gain from an outlet. From rows to rows, plain
- * stores are in memory's order, and harder to beat. */
-static bool needs_outlet(const struct matrix *to, const struct matrix *from)
-{
-    struct region whole = {.rows = to->s.extent.f, .length = to->s.extent.k};
-    return !has_layout(to, LACUNA_LAYOUT_CPU) && !starts_lines(place_of(to, whole).values) &&
-           run_bytes(to, whole) >= (runs_along_f(to) || runs_along_f(from) ? 1024 : 4096);
-}
-
 struct job {
     const struct routines *routines;
     struct matrix to, from;
     struct grid grid;
-    bool may_stream;
-    int64_t chain;      /* the regions of a task */
-    int64_t copy_pitch; /* 0 without an outlet */
+    bool may_stream, looks_ahead;
     atomic_bool invalid;
 };
 
-/* A task takes several regions, in the direction of the result's runs. */
-static void plan_outlets(struct job *job, int threads)
+static void recode_region(void *context, int64_t task, struct worker *worker)
 {
-    job->grid.k_fastest = !runs_along_f(&job->to);
-    job->chain = even_piece(ceil_div(region_count(job->grid), threads), MAX_CHAIN, 1);
-    job->copy_pitch = spread_pitch(CACHE_LINE + run_bytes(&job->to, region_at(job->grid, 0)));
-}
-
-/* Whether a region continues the runs of the one before it in its task. */
-static bool follows(const struct job *job, int64_t index)
-{
-    if (index % job->chain == 0 || index == region_count(job->grid))
-        return false;
-    struct region at = region_at(job->grid, index);
-    return (job->grid.k_fastest ? at.k : at.f) > 0;
-}
-
-static struct place target_of(const struct job *job, struct region at)
-{
-    struct place place = place_of(&job->to, at);
-    place.values.streams = job->may_stream && !job->copy_pitch && starts_lines(place.values);
-    return place;
-}
-
-static void look_at_region(struct lookahead *lookahead, const struct job *job, struct region at)
-{
-    struct place to = target_of(job, at);
-    if (!to.values.streams && !job->copy_pitch)
-        look_at(lookahead, to.values);
-    look_at(lookahead, to.codes);
-    look_at_place(lookahead, place_of(&job->from, at));
-}
-
-static void recode_region(struct job *job, int64_t index, struct worker *worker)
-{
-    struct region at = region_at(job->grid, index);
+    struct job *job = context;
+    struct region at = region_at(job->grid, task);
     struct lookahead lookahead;
     start_looking(&lookahead);
-    if (index + 1 < region_count(job->grid))
-        look_at_region(&lookahead, job, region_at(job->grid, index + 1));
-    if (worker->memo != index) /* nothing has prefetched this one */
-        look_at_region(&lookahead, job, at);
-    worker->memo = index + 1;
-    struct recoding r = {.to = target_of(job, at),
+    if (job->looks_ahead && task + 1 < region_count(job->grid))
+        look_at(&lookahead, place_of(&job->from, region_at(job->grid, task + 1)).values);
+    struct recoding r = {.to = place_of(&job->to, at),
                          .from = place_of(&job->from, at),
                          .rows = at.rows,
                          .length = at.length,
                          .lookahead = &lookahead,
                          .scratch = worker->scratch};
-    if (job->copy_pitch) {
-        r.outlet = (struct outlet){r.to.values, follows(job, index), follows(job, index + 1)};
-        r.to.values.data = worker->scratch + SCRATCH_BYTES / 2; /* beyond the codes and a patch */
-        r.to.values.pitch = job->copy_pitch;
-    }
+    r.to.values.streams = job->may_stream && starts_lines(r.to.values);
     if (!job->routines->recode(&r))
         job->invalid = true;
-}
-
-static void recode_chain(void *context, int64_t task, struct worker *worker)
-{
-    struct job *job = context;
-    int64_t end = min64((task + 1) * job->chain, region_count(job->grid));
-    for (int64_t index = task * job->chain; index < end; index++)
-        recode_region(job, index, worker);
 }
 
 static lacuna_status recode_all(struct matrix to, struct matrix from, bool *invalid)
@@ -174,12 +100,9 @@ static lacuna_status recode_all(struct matrix to, struct matrix from, bool *inva
                       .from = from,
                       .grid = regions_of(&to, &from),
                       .may_stream = should_stream(&to, cpu->level),
-                      .chain = 1};
-    int threads = threads_for_pass(to.s.extent, to.s.type);
-    if (job.may_stream && needs_outlet(&to, &from))
-        plan_outlets(&job, threads);
-    int64_t tasks = ceil_div(region_count(job.grid), job.chain);
-    LACUNA_TRY(lacuna_cpu_run(recode_chain, &job, tasks, threads));
+                      .looks_ahead = crowds_caches(&to, &from)};
+    LACUNA_TRY(lacuna_cpu_run(recode_region, &job, region_count(job.grid),
+                              threads_for_pass(to.s.extent, to.s.type)));
     *invalid = job.invalid;
     return LACUNA_OK;
 }

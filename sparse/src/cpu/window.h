@@ -14,7 +14,8 @@ struct window {
     bool transposed; /* memory is contiguous along the depth, not along the lanes */
     int64_t pitch;   /* bytes between contiguous runs */
     int64_t lanes, depth;
-    bool streams; /* is aligned to cache lines, and may be written past the caches */
+    bool streams;  /* is aligned to cache lines, and may be written past the caches */
+    int64_t ahead; /* each access prefetches the address this many bytes on */
 };
 
 /* 32-bit words in scratch memory, lanes contiguous. There is room to round both sizes up to
@@ -46,18 +47,31 @@ static inline struct window window_of(const struct view *v, int64_t batch, int64
 {
     int64_t element = element_bytes(v->type);
     char *data = v->data + batch * v->batch_stride * element;
-    return (struct window){data, v->type, !v->column_major, v->ld * element, rows, cols, false};
+    return (struct window){data, v->type, !v->column_major, v->ld * element, rows, cols, false, 0};
 }
 
 /* The same memory, with lanes and depth exchanged. */
 static inline struct window flipped(struct window w)
 {
-    return (struct window){w.data, w.type, !w.transposed, w.pitch, w.depth, w.lanes, w.streams};
+    return (struct window){w.data,  w.type,  !w.transposed, w.pitch,
+                           w.depth, w.lanes, w.streams,     w.ahead};
 }
 
 static inline struct window straightened(struct window w)
 {
     return w.transposed ? flipped(w) : w;
+}
+
+/* The contiguous runs that a window's memory consists of. */
+
+static inline int64_t run_count(struct window w)
+{
+    return w.transposed ? w.lanes : w.depth;
+}
+
+static inline int64_t run_bytes(struct window w)
+{
+    return (w.transposed ? w.depth : w.lanes) * element_bytes(w.type);
 }
 
 static inline bool starts_lines(struct window w)

@@ -22,7 +22,7 @@ static bool codes_are_valid(struct words codes, int64_t rows, int64_t blocks)
 
 static void read_portable_codes(struct words to, int64_t rows, int64_t blocks, struct window from)
 {
-    gather_padded(to, rows, blocks, from);
+    gather_transposed(to, rows, blocks, from);
     for (int64_t row = from.depth < 4 * blocks ? 0 : from.lanes; row < rows; row++)
         for (int64_t byte = row < from.lanes ? from.depth : 0; byte < 4 * blocks; byte++)
             *words_at(to, row, byte / 4).data |= (empty_codes & 0xFF) << byte % 4 * 8;
@@ -52,17 +52,20 @@ INLINE void move_nvidia_runs(bool writes, bool trades, struct words codes, char 
         memcpy(writes ? runs + i * RUN_BYTES : words[i], &v[i], RUN_BYTES);
 }
 
-INLINE void move_nvidia_codes(bool writes, struct words codes, int64_t rows, int64_t blocks,
-                              const struct place *place)
+/* `tiles` starts at the region's first. A region that starts inside a tile is no taller than one.
+ */
+INLINE void move_nvidia_codes(bool writes, struct words codes, struct region at, lacuna_type type,
+                              struct window tiles)
 {
-    int element = element_bytes(place->type);
-    for (int64_t row = 0; row < rows; row += PANEL_ROWS) {
-        int64_t f = place->row_in_tile + row;
-        char *tile = place->codes.data + f / CODE_TILE * place->codes.pitch;
-        for (int64_t block = 0; block < blocks; block += 2, tile += CODE_TILE_BYTES)
-            FOR_UNROLLED (int r = 0; r < 8; r += 4)
-                move_nvidia_runs(writes, element == 2, words_at(codes, row + r, block),
-                                 tile + nvidia_code_byte(element, f % CODE_TILE + r, 0));
+    int element = element_bytes(type);
+    for (int64_t row = 0; row < at.rows; row += PANEL_ROWS) {
+        char *tile = tiles.data + row / CODE_TILE * tiles.pitch;
+        for (int64_t block = 0; block < at.length / BLOCK_K; block += 2, tile += CODE_TILE_BYTES)
+            FOR_UNROLLED (int r = 0; r < 8; r += 4) {
+                char *runs = tile + nvidia_code_byte(element, (at.f + row) % CODE_TILE + r, 0);
+                __builtin_prefetch(runs + tiles.ahead);
+                move_nvidia_runs(writes, element == 2, words_at(codes, row + r, block), runs);
+            }
     }
 }
 

@@ -5,68 +5,101 @@
 #include "numbers.h"
 #include "transpose.h"
 
+/* Hides the sum from the compiler, which would otherwise keep an offset for each run of an unrolled
+ * loop, far more than it has registers for. */
+INLINE char *next_run(const char *at, int64_t pitch)
+{
+    at += pitch;
+    __asm__ volatile("" : "+r"(at));
+    return (char *)at;
+}
+
+/* One vector, from this byte on, of each of `count` runs of a window's memory. What lies outside
+ * the window reads as 0. */
+
+INLINE void load_runs(vword v[], int count, struct window from, int64_t run, int64_t byte)
+{
+    const char *at = from.data + run * from.pitch + byte;
+    int64_t runs = run_count(from) - run, bytes = run_bytes(from) - byte;
+    if (__builtin_expect(runs >= count && bytes >= VECTOR_BYTES, 1)) {
+        FOR_UNROLLED (int i = 0; i < count; i++, at = next_run(at, from.pitch)) {
+            __builtin_prefetch(at + from.ahead);
+            v[i] = load(at);
+        }
+        return;
+    }
+    FOR_UNROLLED (int i = 0; i < count; i++, at = next_run(at, from.pitch)) {
+        __builtin_prefetch(at + from.ahead);
+        v[i] = i < runs ? load_bytes(at, bytes) : splat(0);
+    }
+}
+
+INLINE void store_runs(struct window to, int64_t run, int64_t byte, const vword v[], int count)
+{
+    char *at = to.data + run * to.pitch + byte;
+    int64_t runs = run_count(to) - run, bytes = run_bytes(to) - byte;
+    bool is_whole = runs >= count && bytes >= VECTOR_BYTES;
+    if (is_whole && to.streams) {
+        FOR_UNROLLED (int i = 0; i < count; i++, at = next_run(at, to.pitch))
+            write_bytes(at, VECTOR_BYTES, v[i], true);
+    } else if (is_whole) {
+        FOR_UNROLLED (int i = 0; i < count; i++, at = next_run(at, to.pitch)) {
+            __builtin_prefetch(at + to.ahead);
+            store(at, v[i]);
+        }
+    } else {
+        FOR_UNROLLED (int i = 0; i < count; i++, at = next_run(at, to.pitch))
+            if (i < runs) {
+                if (!to.streams)
+                    __builtin_prefetch(at + to.ahead);
+                write_bytes(at, bytes, v[i], to.streams);
+            }
+    }
+}
+
 /* gather and scatter move bits: a word packs as many elements along the depth as fit. */
 
 /* The words that LANES lanes of a transposed window have in one vector's bytes. */
-INLINE void load_transposed(vword v[LANES], struct window from, int64_t lane, int64_t byte)
+
+INLINE void load_transposed(int element, vword v[LANES], struct window from, int64_t lane,
+                            int64_t byte)
 {
-    const char *corner = from.data + lane * from.pitch + byte;
-    int64_t bytes = from.depth * element_bytes(from.type) - byte;
-    if (lane + LANES <= from.lanes && bytes >= VECTOR_BYTES) {
-        FOR_UNROLLED (int i = 0; i < LANES; i++)
-            v[i] = load(corner + i * from.pitch);
-    } else {
-        FOR_UNROLLED (int i = 0; i < LANES; i++)
-            v[i] = lane + i < from.lanes ? load_bytes(corner + i * from.pitch, bytes) : splat(0);
-    }
-    transpose(v);
+    load_runs(v, LANES, from, lane, byte);
+    transpose(element, v);
 }
 
-static void gather_transposed(struct words to, struct window from)
+INLINE void store_transposed(struct window to, int64_t lane, int64_t byte, vword v[LANES])
 {
-    for (int64_t lane = 0; lane < from.lanes; lane += LANES)
-        for (int64_t byte = 0; byte < from.depth * element_bytes(from.type); byte += VECTOR_BYTES) {
+    transpose(4, v);
+    store_runs(to, lane, byte, v, LANES);
+}
+
+INLINE void gather_transposed(struct words to, int64_t lanes, int64_t depth, struct window from)
+{
+    for (int64_t lane = 0; lane < lanes; lane += LANES)
+        for (int64_t byte = 0; byte < 4 * depth; byte += VECTOR_BYTES) {
             vword v[LANES];
-            load_transposed(v, from, lane, byte);
-            FOR_UNROLLED (int i = 0; i < LANES; i++)
-                store(words_at(to, lane, byte / 4 + i).data, v[i]);
+            load_transposed(4, v, from, lane, byte);
+            char *at = (char *)words_at(to, lane, byte / 4).data;
+            FOR_UNROLLED (int i = 0; i < LANES; i++, at = next_run(at, 4 * to.pitch))
+                store(at, v[i]);
         }
 }
 
-static void scatter_transposed(struct window to, struct words from)
+INLINE void scatter_transposed(struct window to, struct words from)
 {
-    int64_t bytes = to.depth * element_bytes(to.type);
     for (int64_t lane = 0; lane < to.lanes; lane += LANES)
-        for (int64_t byte = 0; byte < bytes; byte += VECTOR_BYTES) {
-            char *corner = to.data + lane * to.pitch + byte;
+        for (int64_t byte = 0; byte < to.depth * element_bytes(to.type); byte += VECTOR_BYTES) {
             vword v[LANES];
-            FOR_UNROLLED (int i = 0; i < LANES; i++)
-                v[i] = load(words_at(from, lane, byte / 4 + i).data);
-            transpose(v);
-            FOR_UNROLLED (int i = 0; i < LANES; i++)
-                if (lane + i < to.lanes)
-                    write_bytes(corner + i * to.pitch, bytes - byte, v[i], to.streams);
+            const char *at = (char *)words_at(from, lane, byte / 4).data;
+            FOR_UNROLLED (int i = 0; i < LANES; i++, at = next_run(at, 4 * from.pitch))
+                v[i] = load(at);
+            store_transposed(to, lane, byte, v);
         }
 }
 
-/* Of a straight window: a vector of elements from one line. */
-
-INLINE vword load_line(int element, struct window from, int64_t lane, int64_t depth)
-{
-    if (__builtin_expect(depth >= from.depth, 0))
-        return splat(0);
-    return load_bytes(from.data + depth * from.pitch + lane * element,
-                      (from.lanes - lane) * element);
-}
-
-INLINE void store_line(int element, struct window to, int64_t lane, int64_t depth, vword v)
-{
-    if (__builtin_expect(depth < to.depth, 1))
-        write_bytes(to.data + depth * to.pitch + lane * element, (to.lanes - lane) * element, v,
-                    to.streams);
-}
-
-/* Such vectors of as many lines as a word has elements, and the words of their first `lanes`. */
+/* Vectors of as many lines of a straight window as a word has elements, and the words of their
+ * first `lanes`. */
 
 INLINE void store_zipped(int element, struct words to, int64_t lanes, vword lines[])
 {
@@ -85,54 +118,56 @@ INLINE void load_unzipped(int element, vword lines[], struct words from, int64_t
     unzip(element, lines);
 }
 
-INLINE void gather_straight(int element, struct words to, struct window from)
+INLINE void gather_straight(int element, struct words to, int64_t lanes, int64_t depth,
+                            struct window from)
 {
     const int per_word = 4 / element;
-    for (int64_t word = 0; word * per_word < from.depth; word++)
-        for (int64_t lane = 0; lane < from.lanes; lane += per_word * LANES) {
+    for (int64_t lane = 0; lane < lanes; lane += per_word * LANES)
+        for (int64_t word = 0; word < depth; word++) {
             vword lines[4];
-            FOR_UNROLLED (int i = 0; i < per_word; i++)
-                lines[i] = load_line(element, from, lane, word * per_word + i);
-            store_zipped(element, words_at(to, lane, word), from.lanes - lane, lines);
+            load_runs(lines, per_word, from, word * per_word, lane * element);
+            store_zipped(element, words_at(to, lane, word), lanes - lane, lines);
         }
 }
 
 INLINE void scatter_straight(int element, struct window to, struct words from)
 {
     const int per_word = 4 / element;
-    for (int64_t word = 0; word * per_word < to.depth; word++)
-        for (int64_t lane = 0; lane < to.lanes; lane += per_word * LANES) {
+    for (int64_t lane = 0; lane < to.lanes; lane += per_word * LANES)
+        for (int64_t word = 0; word * per_word < to.depth; word++) {
             vword lines[4];
             load_unzipped(element, lines, words_at(from, lane, word), to.lanes - lane);
-            FOR_UNROLLED (int i = 0; i < per_word; i++)
-                store_line(element, to, lane, word * per_word + i, lines[i]);
+            store_runs(to, word * per_word, lane * element, lines, per_word);
         }
 }
 
-/* Zeros complete the last word and the last vector. */
-static void gather(struct words to, struct window from)
+/* Fills at least `depth` words for each of `lanes`, with zeros where the window ends. */
+INLINE void gather_padded(struct words to, int64_t lanes, int64_t depth, struct window from)
 {
     if (from.transposed)
-        gather_transposed(to, from);
+        gather_transposed(to, lanes, depth, from);
     else
-        FOR_ELEMENT(from.type, gather_straight, to, from);
+        FOR_ELEMENT(from.type, gather_straight, to, lanes, depth, from);
 }
 
-/* Fills `depth` words for each of `lanes`, with zeros where the window ends. */
-static void gather_padded(struct words to, int64_t lanes, int64_t depth, struct window from)
-{
-    if (from.lanes < lanes || from.depth * element_bytes(from.type) < 4 * depth)
-        for (int64_t i = 0; i < depth; i++)
-            memset(words_at(to, 0, i).data, 0, 4 * (size_t)lanes);
-    gather(to, from);
-}
-
-static void scatter(struct window to, struct words from)
+INLINE void scatter_words(struct window to, struct words from)
 {
     if (to.transposed)
         scatter_transposed(to, from);
     else
         FOR_ELEMENT(to.type, scatter_straight, to, from);
+}
+
+/* The same for callers that have no constants to offer. */
+
+static void gather(struct words to, struct window from)
+{
+    gather_padded(to, from.lanes, ceil_div(from.depth * element_bytes(from.type), 4), from);
+}
+
+static void scatter(struct window to, struct words from)
+{
+    scatter_words(to, from);
 }
 
 /* read_numbers and write_numbers move values: a word is one f32, or one i32 of an i32 window. */
@@ -200,7 +235,7 @@ static void transpose_elements(struct window to, struct window from)
     for (int64_t lane = 0; lane < to.lanes; lane += TILE_SIDE)
         for (int64_t depth = 0; depth < to.depth; depth += depths) {
             gather(words, part_of(from, lane, depth, TILE_SIDE, depths));
-            scatter_transposed(part_of(to, lane, depth, TILE_SIDE, depths), words);
+            scatter(part_of(to, lane, depth, TILE_SIDE, depths), words);
         }
 }
 
@@ -227,7 +262,7 @@ static void read_numbers(struct words to, struct window from)
         return;
     }
     if (element_bytes(from.type) == 4) {
-        gather_transposed(to, from);
+        gather(to, from);
         return;
     }
     struct tile tile;
@@ -236,7 +271,7 @@ static void read_numbers(struct words to, struct window from)
     for (int64_t lane = 0; lane < from.lanes; lane += TILE_SIDE)
         for (int64_t depth = 0; depth < from.depth; depth += depths) {
             struct window piece = part_of(from, lane, depth, TILE_SIDE, depths);
-            gather_transposed(words, piece);
+            gather(words, piece);
             FOR_NUMBER(from.type, unpack_as, words_at(to, lane, depth), words, piece);
         }
 }
@@ -248,7 +283,7 @@ static struct window straight_copy_in(struct tile *tile, struct window like)
 {
     int64_t pitch = PIECE_LANES * element_bytes(like.type);
     return (struct window){(char *)tile->data, like.type,  false, pitch,
-                           like.lanes,         like.depth, false};
+                           like.lanes,         like.depth, false, 0};
 }
 
 static void write_numbers(struct window to, struct words from)
@@ -258,7 +293,7 @@ static void write_numbers(struct window to, struct words from)
         return;
     }
     if (element_bytes(to.type) == 4) {
-        scatter_transposed(to, from);
+        scatter(to, from);
         return;
     }
     struct tile tile;

@@ -9,8 +9,26 @@
 struct patch {
     struct region at; /* within the places */
     lacuna_type type;
-    struct words codes, values;
+    uint32_t *codes, *values;
 };
+
+/* A constant pitch saves the loops a register for each of their words. */
+enum { PATCH_PITCH = MAX_BAND_BYTES + MAX_LANES };
+
+INLINE struct words patch_words(uint32_t *data)
+{
+    return (struct words){data, PATCH_PITCH};
+}
+
+INLINE struct words codes_of(struct patch p, int64_t row, int64_t block)
+{
+    return words_at(patch_words(p.codes), row, block);
+}
+
+INLINE struct words values_of(struct patch p, int64_t row, int64_t word)
+{
+    return words_at(patch_words(p.values), row, word);
+}
 
 /* Word `index` of the values of LANES rows. Only f16 differs from a patch: its steps are halves. */
 
@@ -60,16 +78,17 @@ INLINE void write_block(lacuna_type type, char *block, struct words codes, struc
     }
 }
 
-INLINE void move_panels_as(lacuna_type type, bool writes, struct patch p, const struct place *s)
+INLINE void move_panels_as(lacuna_type type, bool writes, struct patch p, struct window panels)
 {
     for (int64_t row = 0; row < p.at.rows; row += PANEL_ROWS) {
-        char *block = s->values.data + (p.at.f + row) / PANEL_ROWS * s->values.pitch +
-                      p.at.k / BLOCK_K * block_bytes(type);
+        char *block = panels.data + row / PANEL_ROWS * panels.pitch;
         for (int64_t i = 0; i < p.at.length / BLOCK_K; i++, block += block_bytes(type)) {
-            struct words codes = words_at(p.codes, row, i);
-            struct words values = words_at(p.values, row, i * 4 * element_bytes(type));
+            struct words codes = codes_of(p, row, i);
+            struct words values = values_of(p, row, i * 4 * element_bytes(type));
+            for (int byte = 0; !panels.streams && byte < block_bytes(type); byte += CACHE_LINE)
+                __builtin_prefetch(block + panels.ahead + byte);
             if (writes)
-                write_block(type, block, codes, values, s->values.streams);
+                write_block(type, block, codes, values, panels.streams);
             else
                 read_block(type, codes, values, block);
         }
@@ -83,25 +102,25 @@ INLINE void move_panels_as(lacuna_type type, bool writes, struct patch p, const 
      : (type) == LACUNA_BF16 ? function(LACUNA_BF16, __VA_ARGS__) \
                              : function(LACUNA_I8, __VA_ARGS__))
 
-INLINE void move_panels(bool writes, struct patch p, const struct place *s)
+INLINE void move_panels(bool writes, struct patch p, struct window panels)
 {
-    FOR_PANEL_TYPE(s->type, move_panels_as, writes, p, s);
+    FOR_PANEL_TYPE(p.type, move_panels_as, writes, p, panels);
 }
 
 /* NVIDIA's tiles pad further than panels do, so a patch may reach beyond them. */
-static void read_panels(struct patch p, const struct place *s)
+INLINE void read_panels(struct patch p, struct window panels)
 {
     struct region all = p.at;
-    p.at.rows = min64(all.rows, s->values.lanes * PANEL_ROWS - all.f);
-    p.at.length = min64(all.length, s->values.depth / block_bytes(p.type) * BLOCK_K - all.k);
+    p.at.rows = max64(panels.lanes, 0) * PANEL_ROWS;
+    p.at.length = panels.depth / block_bytes(p.type) * BLOCK_K;
     if (p.at.rows < all.rows || p.at.length < all.length) {
-        gather_padded(p.values, all.rows, all.length / 8 * element_bytes(p.type),
+        gather_padded(patch_words(p.values), all.rows, all.length / 8 * element_bytes(p.type),
                       (struct window){.type = p.type});
         for (int64_t block = 0; block < all.length / BLOCK_K; block++)
             for (int64_t row = 0; row < all.rows; row += LANES)
-                store(words_at(p.codes, row, block).data, splat(empty_codes));
+                store(codes_of(p, row, block).data, splat(empty_codes));
     }
-    move_panels(false, p, s);
+    move_panels(false, p, panels);
 }
 
 #endif

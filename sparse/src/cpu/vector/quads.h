@@ -22,6 +22,39 @@ INLINE vint equal(int element, vword a, vword b)
                           : a == b;
 }
 
+/* A condition on each element: a bit of AVX-512's masks, or else all of the element's bits. */
+#if LANES == 16
+typedef uint64_t condition;
+
+INLINE condition has_any_of(int element, vword v, uint32_t bits)
+{
+    native mask = (native)repeated(element, bits);
+    return element == 1   ? _mm512_test_epi8_mask((native)v, mask)
+           : element == 2 ? _mm512_test_epi16_mask((native)v, mask)
+                          : _mm512_test_epi32_mask((native)v, mask);
+}
+
+INLINE vword where(int element, condition c, vword yes, vword no)
+{
+    return (vword)(element == 1   ? _mm512_mask_mov_epi8((native)no, c, (native)yes)
+                   : element == 2 ? _mm512_mask_mov_epi16((native)no, c, (native)yes)
+                                  : _mm512_mask_mov_epi32((native)no, c, (native)yes));
+}
+#else
+typedef vint condition;
+
+INLINE condition has_any_of(int element, vword v, uint32_t bits)
+{
+    return ~equal(element, v & repeated(element, bits), splat(0));
+}
+
+INLINE vword where(int element, condition c, vword yes, vword no)
+{
+    (void)element;
+    return choose(c, yes, no);
+}
+#endif
+
 /* Sees the pairs of fields in two words as 2 x 2 matrices, and transposes them. */
 INLINE void exchange(vword *a, vword *b, int field_bits)
 {

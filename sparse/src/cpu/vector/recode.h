@@ -1,36 +1,99 @@
-/* From any form of a 2:4 matrix to any other. Values travel in patches that fit in L1. Codes are
- * few, so a layout that keeps them apart moves those of the whole region at once. */
+/* From any form of a 2:4 matrix to any other, a band of rows at a time. Values travel along the
+ * band in patches that fit in L1. Codes are few, so a layout that keeps them apart moves those of
+ * several patches at once. Every access prefetches its counterpart in a later patch. */
 #ifndef LACUNA_CPU_RECODE_H
 #define LACUNA_CPU_RECODE_H
 
 #include "dense.h"
 
-INLINE struct window values_window(const struct place *place, struct region at)
+enum { LEAD_BYTES = 8 << 10 }; /* of a dense matrix, from a patch to the one that it prefetches */
+
+/* The source or the result. */
+struct side {
+    const struct place *place;
+    int64_t panel_stride,
+        block_stride;                 /* bytes from 16 rows of values to the next, and from 32 k */
+    int64_t panel_lanes, block_depth; /* the same in the window's units */
+    int64_t ahead, ahead_at_end;      /* to the later patch, in this band or in the next */
+};
+
+static struct side side_of(const struct place *place, struct grid patches, int64_t lead)
 {
-    int halved = place->form != DENSE;
-    return part_of(place->values, at.f, at.k >> halved, at.rows, at.length >> halved);
+    struct window w = place->values;
+    bool is_panels = place->form == PANELS;
+    int64_t element = element_bytes(w.type);
+    struct side s = {.place = place, .panel_lanes = is_panels ? 1 : PANEL_ROWS};
+    s.block_depth = is_panels ? block_bytes(place->type) : BLOCK_K >> (place->form != DENSE);
+    s.panel_stride = s.panel_lanes * (w.transposed ? w.pitch : element);
+    s.block_stride = s.block_depth * (w.transposed ? element : w.pitch);
+
+    /* Where a column's vector straddles two cache lines, the band before has had the first. */
+    int64_t step = patches.length / BLOCK_K * s.block_stride;
+    s.ahead = lead * step + (w.transposed ? 0 : VECTOR_BYTES - 1);
+    s.ahead_at_end = s.ahead + patches.rows / PANEL_ROWS * s.panel_stride -
+                     ceil_div(patches.extent.k, patches.length) * step;
+    return s;
 }
 
-INLINE bool read_strip(struct patch p, const struct place *from)
+INLINE struct window values_at(const struct side *s, struct region at, bool nears_end)
 {
-    if (from->form == DENSE)
-        return compress_strip(p, values_window(from, p.at));
-    if (from->form == PANELS)
-        read_panels(p, from);
+    struct window w = s->place->values;
+    int64_t panel = at.f / PANEL_ROWS, block = at.k / BLOCK_K;
+    w.data += panel * s->panel_stride + block * s->block_stride;
+    w.lanes = min64(w.lanes - panel * s->panel_lanes, at.rows / PANEL_ROWS * s->panel_lanes);
+    w.depth = min64(w.depth - block * s->block_depth, at.length / BLOCK_K * s->block_depth);
+    w.ahead = nears_end ? s->ahead_at_end : s->ahead;
+    return w;
+}
+
+/* These two stay apart from their caller, so that their loops have all the registers. */
+
+static __attribute__((noinline)) bool read_patch(const struct patch *p, const struct side *from,
+                                                 bool nears_end)
+{
+    struct window values = values_at(from, p->at, nears_end);
+    if (from->place->form == DENSE)
+        return compress_patch(*p, values);
+    if (from->place->form == PANELS)
+        read_panels(*p, values);
     else
-        gather_padded(p.values, p.at.rows, p.at.length / 8 * element_bytes(p.type),
-                      values_window(from, p.at));
+        gather_padded(patch_words(p->values), p->at.rows, p->at.length / 8 * element_bytes(p->type),
+                      values);
     return true;
 }
 
-INLINE void write_strip(struct patch p, const struct place *to)
+static __attribute__((noinline)) void write_patch(const struct patch *p, const struct side *to,
+                                                  bool nears_end)
 {
-    if (to->form == DENSE)
-        expand_strip(p, values_window(to, p.at));
-    else if (to->form == PANELS)
-        move_panels(true, p, to);
+    struct window values = values_at(to, p->at, nears_end);
+    if (to->place->form == DENSE)
+        expand_patch(*p, values);
+    else if (to->place->form == PANELS)
+        move_panels(true, *p, values);
     else
-        scatter(values_window(to, p.at), p.values);
+        scatter_words(values, patch_words(p->values));
+}
+
+INLINE struct window codes_at(const struct place *place, struct region at)
+{
+    if (place->form == NVIDIA_LAYOUT)
+        return part_of(place->codes, at.f / CODE_TILE, at.k / CODE_TILE * CODE_TILE_BYTES, 1, 1);
+    return part_of(place->codes, at.f, at.k / 8, at.rows, at.length / 8);
+}
+
+INLINE void move_codes(bool writes, uint32_t *codes, const struct place *place, struct region at,
+                       struct region next)
+{
+    if (place->form == DENSE || place->form == PANELS)
+        return;
+    struct window w = codes_at(place, at), later = codes_at(place, next);
+    w.ahead = later.lanes ? later.data - w.data + VECTOR_BYTES - 1 : 0;
+    if (place->form == NVIDIA_LAYOUT)
+        move_nvidia_codes(writes, patch_words(codes), at, place->type, w);
+    else if (writes)
+        scatter(w, patch_words(codes));
+    else
+        read_portable_codes(patch_words(codes), at.rows, at.length / BLOCK_K, w);
 }
 
 /* Panels suit either direction, and take the other side's. */
@@ -39,105 +102,62 @@ static bool runs_along_k(const struct place *place, const struct place *other)
     return (place->form == PANELS ? other : place)->values.transposed;
 }
 
-/* Each side takes a patch in strips that follow its memory, and prefetches between them. */
-INLINE bool move_patch(bool writes, struct patch p, const struct recoding *r)
+/* Small patches overlap best with memory. They span a cache line in each direction that either side
+ * runs in, or two if both run along k. Memory takes streamed columns faster in longer runs. */
+static struct grid patches_of(const struct recoding *r)
 {
-    bool along_k = writes ? runs_along_k(&r->to, &r->from) : runs_along_k(&r->from, &r->to);
-    int64_t rows = along_k ? PANEL_ROWS : p.at.rows, length = along_k ? p.at.length : BLOCK_K;
-    bool sparse = true;
-    for (int64_t f = 0; f < p.at.rows; f += rows)
-        for (int64_t k = 0; k < p.at.length; k += length) {
-            struct patch strip = {
-                .at = {0, p.at.f + f, p.at.k + k, rows, length},
-                .type = p.type,
-                .codes = words_at(p.codes, f, k / BLOCK_K),
-                .values = words_at(p.values, f, k / 8 * element_bytes(p.type)),
-            };
-            look_ahead_by(r->lookahead, rows * length / (PANEL_ROWS * BLOCK_K));
-            if (writes)
-                write_strip(strip, &r->to);
-            else
-                sparse &= read_strip(strip, &r->from);
-        }
-    return sparse;
-}
-
-/* Streams the cache lines that a patch completes. Its last bytes wait in the copy for the next
- * patch along their run. Only a run's last patch may be shorter than a cache line. */
-static void stream_patch(const struct recoding *r, struct region at)
-{
-    struct place outlet = {.form = r->to.form, .values = r->outlet.values};
-    struct window to = straightened(values_window(&outlet, at));
-    struct window from = straightened(values_window(&r->to, at));
-    int64_t element = element_bytes(to.type), bytes = to.lanes * element;
-    int64_t before = (from.data - r->to.values.data) % from.pitch;
-    bool starts = before == 0 && !r->outlet.follows;
-    bool ends = before + bytes == straightened(outlet.values).lanes * element;
-    for (int64_t run = 0; run < to.depth; run++) {
-        char *out = to.data + run * to.pitch, *in = from.data + run * from.pitch;
-        int64_t byte = -(int64_t)((uintptr_t)out % CACHE_LINE);
-        if (starts && byte < 0) {
-            byte = min64(byte + CACHE_LINE, bytes);
-            memcpy(out, in, (size_t)byte);
-        }
-        for (; byte + CACHE_LINE <= bytes; byte += CACHE_LINE)
-            FOR_UNROLLED (int i = 0; i < CACHE_LINE; i += VECTOR_BYTES)
-                write_bytes(out + byte + i, VECTOR_BYTES, load(in + byte + i), true);
-        if (ends && r->outlet.is_followed)
-            memcpy(in - before - CACHE_LINE, in + bytes - CACHE_LINE, CACHE_LINE);
-        else if (ends)
-            memcpy(out + byte, in + byte, (size_t)(bytes - byte));
-    }
-}
-
-static bool recode_patches(const struct recoding *r, struct words codes, int64_t rows,
-                           int64_t blocks)
-{
-    /* A patch spans a few cache lines in each direction that either side runs in. */
     bool reads_rows = runs_along_k(&r->from, &r->to), writes_rows = runs_along_k(&r->to, &r->from);
-    int64_t element = element_bytes(r->from.type), line = CACHE_LINE / element;
-    int64_t height = !reads_rows ? 2 * line : writes_rows ? PANEL_ROWS : 4 * line;
-    int64_t width = reads_rows || writes_rows ? 4 * line : BLOCK_K, length = blocks * BLOCK_K;
+    int64_t line = CACHE_LINE / element_bytes(r->from.type);
+    int64_t line_k = (reads_rows ? r->from.form : r->to.form) == DENSE ? line : 2 * line;
+    struct extent extent = {round_up(r->rows, PANEL_ROWS), round_up(r->length, BLOCK_K), 1};
+    if (reads_rows && writes_rows)
+        return (struct grid){extent, PANEL_ROWS, 2 * line_k, true};
+    int lines = writes_rows || !r->to.values.streams ? 1 : r->to.form == DENSE ? 4 : 2;
+    return (struct grid){extent, lines * line,
+                         reads_rows || writes_rows ? max64(line_k, BLOCK_K) : BLOCK_K, true};
+}
 
-    struct patch patch = {.type = r->from.type};
-    patch.values = words_in(words_at(codes, 0, round_up(blocks, MAX_LANES)).data, height);
-    spread_over(r->lookahead, 2 * rows / PANEL_ROWS * blocks); /* each is read, then written */
-
-    /* Patches follow the source's memory. */
-    int64_t down = ceil_div(rows, height), across = ceil_div(length, width);
-    bool sparse = true;
-    for (int64_t outer = 0; outer < (reads_rows ? down : across); outer++)
-        for (int64_t inner = 0; inner < (reads_rows ? across : down); inner++) {
-            int64_t f = (reads_rows ? outer : inner) * height;
-            int64_t k = (reads_rows ? inner : outer) * width;
-            patch.at = (struct region){0, f, k, min64(height, rows - f), min64(width, length - k)};
-            patch.codes = words_at(codes, f, k / BLOCK_K);
-            sparse &= move_patch(false, patch, r);
-            move_patch(true, patch, r);
-            if (r->outlet.values.data)
-                stream_patch(r, patch.at);
-        }
-    return sparse;
+/* The next region along k, or else the first of the next rows. It has none beyond the last. */
+INLINE struct region region_after(struct grid g, struct region at)
+{
+    bool wraps = at.k + g.length >= g.extent.k;
+    int64_t f = wraps ? at.f + g.rows : at.f, k = wraps ? 0 : at.k + g.length;
+    return (struct region){0, f, k, min64(g.rows, g.extent.f - f), min64(g.length, g.extent.k - k)};
 }
 
 static bool recode(const struct recoding *r)
 {
-    int64_t rows = round_up(r->rows, PANEL_ROWS), blocks = ceil_div(r->length, BLOCK_K);
-    struct words codes = words_in(r->scratch, rows);
-    if (r->from.form == PORTABLE_LAYOUT)
-        read_portable_codes(codes, rows, blocks, r->from.codes);
-    else if (r->from.form == NVIDIA_LAYOUT)
-        move_nvidia_codes(false, codes, rows, blocks, &r->from);
+    struct grid patches = patches_of(r), stretches = patches;
+    stretches.length = STRETCH_K;
+    int64_t lead = LEAD_BYTES / (patches.rows * patches.length * element_bytes(r->from.type));
+    lead = min64(max64(lead, 2), ceil_div(r->length, patches.length));
+    struct side from = side_of(&r->from, patches, lead), to = side_of(&r->to, patches, lead);
+    spread_over(r->lookahead, 2 * region_count(patches));
 
-    bool sparse = recode_patches(r, codes, rows, blocks);
-
-    if (r->to.form == PORTABLE_LAYOUT)
-        scatter(r->to.codes, codes);
-    else if (r->to.form == NVIDIA_LAYOUT)
-        move_nvidia_codes(true, codes, rows, blocks, &r->to);
-    if (r->to.values.streams || r->outlet.values.data)
+    uint32_t *codes = (uint32_t *)r->scratch;
+    struct patch patch = {.type = r->from.type,
+                          .values = codes + STRETCH_K / BLOCK_K * PATCH_PITCH};
+    bool is_valid = true;
+    for (struct region at = region_at(stretches, 0), next; at.rows > 0; at = next) {
+        next = region_after(stretches, at);
+        move_codes(false, codes, &r->from, at, next);
+        for (int64_t k = 0; k < at.length; k += patches.length) {
+            patch.at =
+                (struct region){0, at.f, at.k + k, at.rows, min64(patches.length, at.length - k)};
+            patch.codes = codes + k / BLOCK_K * PATCH_PITCH;
+            bool nears_end = patch.at.k + lead * patches.length >= r->length;
+            look_ahead(r->lookahead);
+            is_valid &= read_patch(&patch, &from, nears_end);
+            look_ahead(r->lookahead);
+            write_patch(&patch, &to, nears_end);
+        }
+        move_codes(true, codes, &r->to, at, next);
+        if (r->from.form != DENSE)
+            is_valid &= codes_are_valid(patch_words(codes), at.rows, at.length / BLOCK_K);
+    }
+    if (r->to.values.streams)
         finish_streaming();
-    return r->from.form == DENSE ? sparse : codes_are_valid(codes, rows, blocks);
+    return is_valid;
 }
 
 #endif

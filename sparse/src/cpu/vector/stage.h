@@ -21,7 +21,7 @@ INLINE void stage_codes(lacuna_type type, const struct staging *s, int64_t row)
 {
     for (int64_t block = 0; block < s->blocks; block += LANES) {
         vword v[LANES];
-        load_transposed(v, s->from.codes, row, 4 * block);
+        load_transposed(4, v, s->from.codes, row, 4 * block);
         FOR_UNROLLED (int i = 0; i < LANES; i++)
             if (block + i < s->blocks)
                 store(staged_block(type, s, row, block + i) + row % PANEL_ROWS * 4,
@@ -35,7 +35,7 @@ INLINE void stage_rows(lacuna_type type, const struct staging *s, int64_t row)
     const uint64_t block_words = 4 * element_bytes(type), words = s->blocks * block_words;
     for (uint64_t first = 0; first < words; first += LANES) {
         vword v[LANES];
-        load_transposed(v, s->from.values, row, 4 * first);
+        load_transposed(4, v, s->from.values, row, 4 * first);
         FOR_UNROLLED (int i = 0; i < LANES; i++)
             if (first + i / block_words * block_words < words)
                 stage_word(type, s, row, first / block_words + i / block_words,
@@ -49,9 +49,8 @@ INLINE void stage_columns(lacuna_type type, const struct staging *s, int64_t blo
     for (int64_t row = 0; row < s->rows; row += per_word * LANES)
         FOR_ROLLED (int word = 0; word < words; word++) {
             vword lines[4];
-            FOR_UNROLLED (int i = 0; i < per_word; i++)
-                lines[i] = load_line(element, s->from.values, row,
-                                     block * BLOCK_VALUES + word * per_word + i);
+            load_runs(lines, per_word, s->from.values, block * BLOCK_VALUES + word * per_word,
+                      row * element);
             zip(element, lines);
             FOR_UNROLLED (int i = 0; i < per_word; i++)
                 if (row + i * LANES < s->rows)

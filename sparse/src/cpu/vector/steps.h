@@ -276,7 +276,7 @@ INLINE void pack_columns(enum math math, char *packed, int64_t pitch, struct win
     if (is_fma(math))
         read_numbers((struct words){(uint32_t *)packed, pitch / 4}, x);
     else
-        copy_window((struct window){packed, type, false, pitch, x.lanes, x.depth, false}, x);
+        copy_window((struct window){packed, type, false, pitch, x.lanes, x.depth, false, 0}, x);
 
     for (char *column = packed; column < packed + x.depth * pitch; column += pitch) {
         if (bytes < padded)

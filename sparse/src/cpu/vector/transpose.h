@@ -41,10 +41,9 @@ INLINE void transpose_runs(vword v[4])
     riffle(4, v, 4, 2);
 }
 
-INLINE void transpose(vword v[LANES])
+/* The second half of a transposition, which moves whole runs. */
+INLINE void exchange_runs(vword v[LANES])
 {
-    FOR_UNROLLED (int i = 0; i < LANES; i += 4)
-        transpose_runs(v + i);
     FOR_UNROLLED (int round = 0; round < LANES / 8; round++)
         FOR_UNROLLED (int pair = 0; pair < LANES / 2; pair++) {
             int apart = 4 << round, i = pair / apart * 2 * apart + pair % apart;
@@ -52,6 +51,22 @@ INLINE void transpose(vword v[LANES])
             v[i] = __builtin_shufflevector(a, b, ALTERNATE_RUNS(0));
             v[i + apart] = __builtin_shufflevector(a, b, ALTERNATE_RUNS(4));
         }
+}
+
+/* Transposes words. If they are of smaller elements, each four words of a lane then become a quad,
+ * as if by quad_from_words, for less than that costs. */
+INLINE void transpose(int element, vword v[LANES])
+{
+    FOR_UNROLLED (int i = 0; i < LANES; i += 4) {
+        riffle(element, v + i, 4, 2);
+        if (element == 1) { /* puts the groups in the order 0, 2, 1, 3 */
+            vword second = v[i + 1];
+            v[i + 1] = v[i + 2];
+            v[i + 2] = second;
+        }
+        riffle(element, v + i, 4, 2 / element);
+    }
+    exchange_runs(v);
 }
 
 /* Cuts a vector into pieces of four elements, and deals them to the runs like cards, or collects
