@@ -131,6 +131,13 @@ INLINE void shuffle_rest(enum math math, int height, int width, const struct pro
         shuffle_tile((struct shape){math, height, width, has_offset(math)}, p, fp8, &tile);
 }
 
+/* A lone column waits for memory, which is faster with fewer streams: as few panels as hide the
+ * latency of their sums. */
+INLINE int lone_height(enum math math)
+{
+    return LANES < PANEL_ROWS ? NARROW_HEIGHT : math == I8_DOT ? 1 : 2;
+}
+
 INLINE void shuffle(enum math math, const struct product *product)
 {
     const struct product p = *product;
@@ -149,7 +156,9 @@ INLINE void shuffle(enum math math, const struct product *product)
         int64_t end = min64(top + NARROW_HEIGHT * LANES, p.rows);
         for (int64_t row = top; wide_tiles > 0 && row < end; row += WIDE_HEIGHT * LANES)
             shuffle_wide(math, &p, &fp8, row, wide_tiles);
-        if (rest > 4)
+        if (p.columns == 1 && !p.lookahead)
+            shuffle_rest(math, lone_height(math), 1, &p, &fp8, top, end, column);
+        else if (rest > 4)
             shuffle_rest(math, WIDE_HEIGHT, 6, &p, &fp8, top, end, column);
         else if (rest > 2)
             shuffle_rest(math, 2, 4, &p, &fp8, top, end, column);
