@@ -59,8 +59,10 @@ struct routines {
     void (*stage)(const struct staging *);             /* from a portable layout */
     void (*widen)(const struct staging *, enum level); /* from fp8 panels to bf16 */
 
-    /* Applies the epilogue to the sums of a region, whose k is D's column, and stores them in D. */
-    void (*finish)(const struct problem *, struct region, struct words sums, bool lanes_are_n);
+    /* Applies the epilogue to the sums of a region, whose k is D's column, and stores them in D.
+     * It `is_contended` if other threads are storing its neighbours at about the same time. */
+    void (*finish)(const struct problem *, struct region, struct words sums, bool lanes_are_n,
+                   bool is_contended);
 };
 
 extern const struct routines lacuna_cpu_routines_portable, lacuna_cpu_routines_avx2,

@@ -39,8 +39,21 @@ static struct region band_after(const struct plan *plan, int64_t task, struct re
     return (struct region){0};
 }
 
+/* The kernel prefetches the next band as it goes, but a brief kernel leaves most of that to the
+ * repacking. Otherwise columns look a little way down their own band, which may be the first. */
+static void aim_prefetches(const struct plan *plan, struct place *place, const struct place *next)
+{
+    if (plan->streams && next->values.lanes) {
+        place->values.ahead = next->values.data - place->values.data;
+        place->codes.ahead = next->codes.data - place->codes.data;
+    } else if (!place->values.transposed) {
+        place->values.ahead = 2 * BLOCK_VALUES * place->values.pitch;
+    }
+}
+
 /* The panels of a region: where they are, or repacked into scratch memory. */
-static struct window find_panels(const struct plan *plan, struct region at, char *scratch)
+static struct window find_panels(const struct plan *plan, struct region at,
+                                 const struct place *next, char *scratch)
 {
     const struct compressed *s = &plan->problem.s;
     struct place place = lacuna_cpu_compressed_place(s, at);
@@ -53,6 +66,7 @@ static struct window find_panels(const struct plan *plan, struct region at, char
         .blocks = ceil_div(at.length, BLOCK_K),
     };
     if (place.form != PANELS) {
+        aim_prefetches(plan, &staging.from, next);
         staging.panel_stride = panel_bytes(s->type, at.length);
         plan->cpu->routines->stage(&staging);
         staging.from.values =
@@ -69,12 +83,13 @@ static struct window find_panels(const struct plan *plan, struct region at, char
 static void multiply_band(const struct plan *plan, struct region at, struct region after,
                           int64_t columns, struct words sums, char *scratch)
 {
-    struct lookahead next;
-    start_looking(&next);
+    struct place next = lacuna_cpu_compressed_place(&plan->problem.s, after);
+    struct lookahead lookahead;
+    start_looking(&lookahead);
     bool looks_ahead = plan->stages || (!plan->streams && plan->kernel->method == SHUFFLE);
     if (looks_ahead)
-        look_at_place(&next, lacuna_cpu_compressed_place(&plan->problem.s, after));
-    struct window panels = find_panels(plan, at, scratch);
+        look_at_place(&lookahead, next);
+    struct window panels = find_panels(plan, at, &next, scratch);
     plan->kernel->multiply(&(struct product){
         .type = plan->type,
         .panels = panels.data,
@@ -86,7 +101,7 @@ static void multiply_band(const struct plan *plan, struct region at, struct regi
         .x_pitch = plan->x_pitch,
         .sums = sums,
         .first = at.k == 0,
-        .lookahead = looks_ahead ? &next : NULL,
+        .lookahead = looks_ahead ? &lookahead : NULL,
     });
 }
 
@@ -109,7 +124,7 @@ static void multiply_region(void *job, int64_t task, struct worker *worker)
                           worker->scratch);
         }
     }
-    plan->cpu->routines->finish(p, d, sums, lanes_are_n);
+    plan->cpu->routines->finish(p, d, sums, lanes_are_n, plan->is_contended);
 }
 
 /* Each call is planned afresh, so an entry whose kernel this CPU lacks is tried only once. */

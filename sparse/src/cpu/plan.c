@@ -1,12 +1,15 @@
 /* Cuts a matmul into tasks, slices and bands, and lays out their scratch memory. */
 #include "plan.h"
 
+#include <math.h>
+
 enum {
     STREAM_COLUMNS = 8,
     STREAM_TASK_ROWS = 512,
     TASK_ROWS = 2048,      /* each task packs its X anew, unless one slice holds all of k */
     BYTES_PER_CYCLE = 176, /* of X that a kernel multiplies, counting the zeros of S */
-    SHARED_LINE_CYCLES = 240,
+    SHARED_LINE_CYCLES = 60,
+    CONTENDED_OUTPUTS = 32 << 10,
     /* Rooms in an L2 cache of 1 MB. Repacking by columns reads lines that crowd into few sets. */
     X_ROOM = 512 << 10,
     BAND_ROOM = 128 << 10,
@@ -19,13 +22,18 @@ static double mean_columns(struct grid tasks)
     return (double)tasks.extent.k / (double)ceil_div(tasks.extent.k, tasks.length);
 }
 
-/* When the last thread would finish, in multiplications for each k. A task also pays for packing
+struct times {
+    double last, mean;
+};
+
+/* When the threads would finish, in multiplications for each k. A task also pays for packing
  * each of its columns of X, for fetching or repacking each of its rows of S, and for each line of D
  * that another thread writes part of: their hardware prefetchers take it from each other. */
-static double finish_time(const struct plan *plan, struct grid tasks)
+static struct times times_of(const struct plan *plan, struct grid tasks)
 {
     const struct problem *p = &plan->problem;
-    double per_column = 24, per_row = plan->stages ? 16 : 6;
+    bool by_column = p->s.layout == LACUNA_LAYOUT_PORTABLE_COLUMNS;
+    double per_column = 24, per_row = by_column ? 32 : plan->stages ? 16 : 6;
     double shared_line = (double)SHARED_LINE_CYCLES * BYTES_PER_CYCLE /
                          (double)(max64(p->k, 1) * plan->kernel->x_bytes);
     int64_t across = ceil_div(p->n, tasks.length);
@@ -36,28 +44,32 @@ static double finish_time(const struct plan *plan, struct grid tasks)
 
     double rows = (double)tasks.rows + per_column;
     double columns = (double)min64(tasks.length, p->n) + per_row;
-    double later_rounds = (double)(ceil_div(region_count(tasks), plan->threads) - 1);
-    return rows * (columns + later_rounds * (mean_columns(tasks) + per_row));
+    double mean = rows * (mean_columns(tasks) + per_row);
+    int64_t count = region_count(tasks);
+    return (struct times){rows * columns + (double)(ceil_div(count, plan->threads) - 1) * mean,
+                          (double)count * mean / plan->threads};
 }
 
-/* Tasks no larger than these, that the threads can share most evenly. */
+/* Tasks no larger than these, that the threads can share most evenly. More tasks mean more packing,
+ * so the search stops where that alone would lose. */
 static struct grid balanced(const struct plan *plan, struct grid largest, int64_t row_unit)
 {
-    int64_t column_unit = plan->kernel->tile_columns;
     struct grid best = largest, tasks = largest;
-    double best_time = finish_time(plan, best);
-    for (;; tasks.length = round_up(tasks.length / 2, column_unit)) {
+    double best_time = INFINITY;
+    int64_t column_unit = plan->kernel->method == SHUFFLE ? 2 : plan->kernel->tile_columns;
+    for (;;
+         tasks.length = round_up(ceil_div(min64(tasks.length, tasks.extent.k), 2), column_unit)) {
         for (tasks.rows = largest.rows;;
              tasks.rows = even_piece(tasks.extent.f, tasks.rows - row_unit, row_unit)) {
-            double time = finish_time(plan, tasks);
-            if (time < best_time) {
+            struct times times = times_of(plan, tasks);
+            if (times.last < best_time) {
                 best = tasks;
-                best_time = time;
+                best_time = times.last;
             }
-            if (tasks.rows == row_unit)
+            if (tasks.rows == row_unit || times.mean >= best_time)
                 break;
         }
-        if (tasks.length <= max64(column_unit, MAX_COLUMNS / 8))
+        if (tasks.length <= max64(plan->kernel->tile_columns, MAX_COLUMNS / 8))
             break;
     }
     /* If the last tasks are much narrower, every thread's share should have some. */
@@ -149,6 +161,8 @@ lacuna_status lacuna_cpu_plan(const struct problem *given, struct plan *plan)
     plan->streams = kernel->method == SHUFFLE && p->n <= STREAM_COLUMNS;
     plan->threads = lacuna_cpu_threads(cycles_of(plan));
     plan->tasks = cut_tasks(plan);
+    plan->is_contended =
+        plan->threads > 1 && plan->tasks.rows * plan->tasks.length <= CONTENDED_OUTPUTS;
     if (kernel->method == SHUFFLE)
         block_for_shuffle(p, plan);
     else
@@ -156,8 +170,8 @@ lacuna_status lacuna_cpu_plan(const struct problem *given, struct plan *plan)
 
     int64_t panel = panel_bytes(plan->type, plan->slice);
     int64_t band = BAND_ROOM / panel * PANEL_ROWS;
-    if (plan->stages) /* nothing prefetches the first band */
-        band = min64(band, p->f / 16);
+    if (plan->stages) /* nothing prefetches the first band, and a brief kernel little of the next */
+        band = min64(band, plan->streams ? 0 : p->f / 16);
     bool has_bands = plan->stages || !plan->streams;
     plan->band = has_bands ? even_piece(plan->tasks.rows, band, band_unit(p)) : plan->tasks.rows;
     int64_t stage_bytes = plan->stages ? plan->band / PANEL_ROWS * panel : 0;

@@ -15,6 +15,7 @@ struct plan {
     bool stages;  /* S is not in such panels, and is repacked band by band */
     bool streams; /* each value of S is used about once, so memory sets the pace */
     int threads;
+    bool is_contended;   /* the threads have one small task each, and end together */
     struct grid tasks;   /* whose k is D's column */
     int64_t slice, band; /* the k and the rows of one call of the kernel */
 

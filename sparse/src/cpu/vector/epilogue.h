@@ -81,12 +81,33 @@ static void finish_tile(const struct tile_place *place, struct words sums, int64
     write_numbers(d, sums);
 }
 
-static void finish(const struct problem *p, struct region at, struct words sums, bool lanes_are_n)
+/* Hardware prefetchers run on past the end of what a thread writes, and take those cache lines from
+ * the thread that owns them. So a part of each run of D is written in strips across the runs, and
+ * whole runs are transposed from the last to the first. */
+static void write_contended(const struct problem *p, struct window d, struct words sums)
+{
+    int64_t element = element_bytes(d.type);
+    bool is_part = run_bytes(d) < (p->d.column_major ? p->f : p->n) * element;
+    int64_t runs = is_part || !d.transposed ? run_count(d) : 2 * MAX_LANES;
+    int64_t length = (is_part ? CACHE_LINE : run_bytes(d)) / element;
+    int64_t lanes = d.transposed ? runs : length, depths = d.transposed ? length : runs;
+    for (int64_t i = 0; i < d.lanes; i += lanes)
+        for (int64_t depth = 0; depth < d.depth; depth += depths) {
+            int64_t lane = is_part ? i : round_up(d.lanes, lanes) - lanes - i;
+            write_numbers(part_of(d, lane, depth, lanes, depths), words_at(sums, lane, depth));
+        }
+}
+
+static void finish(const struct problem *p, struct region at, struct words sums, bool lanes_are_n,
+                   bool is_contended)
 {
     struct tile_place place = {p, at, lanes_are_n};
     struct window d = tile_of(&p->d, &place);
     if (is_plain(p)) {
-        write_numbers(d, sums);
+        if (is_contended)
+            write_contended(p, d, sums);
+        else
+            write_numbers(d, sums);
         return;
     }
     int64_t depths = d.transposed && d.depth > MAX_LANES ? TILE_SIDE : MAX_LANES;
