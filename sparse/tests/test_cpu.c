@@ -1,4 +1,5 @@
 /* What is particular to the CPU: its blocking, threads, scratch memory and levels. */
+#include "cpu/stalls.h"
 #include "support.h"
 
 #include <math.h>
@@ -215,6 +216,23 @@ static void calls_work_inside_a_parallel_region(void **state)
     free_product(&p);
 }
 
+static void only_repeated_stalls_rest_the_team(void **state)
+{
+    (void)state;
+    const double stall = 0.012, brief = 1e-4;
+    struct stalls stalls = {0};
+    for (int now = 0; now < 10; now++) {
+        record_call(&stalls, now, stall);
+        assert_false(is_better_alone(&stalls, now, brief));
+        record_call(&stalls, now, -stall);
+    }
+    record_call(&stalls, 10, stall);
+    record_call(&stalls, 10, stall);
+    assert_true(is_better_alone(&stalls, 10 + stall, brief));
+    assert_false(is_better_alone(&stalls, 10 + stall, 2 * stall));
+    assert_false(is_better_alone(&stalls, 11, brief));
+}
+
 struct attempt {
     const struct product *product;
     lacuna_status status;
@@ -403,6 +421,7 @@ int main(void)
         cmocka_unit_test(cuts_change_no_bit),
         cmocka_unit_test(batches_may_share_their_weights),
         cmocka_unit_test(calls_work_inside_a_parallel_region),
+        cmocka_unit_test(only_repeated_stalls_rest_the_team),
         cmocka_unit_test(a_lack_of_memory_loses_nothing),
         cmocka_unit_test(impossible_codes_are_refused),
         cmocka_unit_test(every_fp8_value_is_multiplied),

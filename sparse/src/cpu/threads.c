@@ -1,4 +1,5 @@
 #include "threads.h"
+#include "stalls.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -7,6 +8,12 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#else /* a team of one */
+#define omp_get_active_level() 0
+#define omp_get_max_active_levels() 1
+#define omp_get_max_threads() 1
+#define omp_get_thread_num() 0
+#define omp_get_wtime() 0.0
 #endif
 
 enum {
@@ -16,6 +23,8 @@ enum {
     FORK_CYCLES = 20000,
     FORK_CYCLES_PER_THREAD = 1500,
 };
+
+static const double cycles_per_second = 3e9;
 
 static pthread_key_t scratch_key;
 static bool has_scratch_key;
@@ -47,14 +56,17 @@ static char *thread_scratch(void)
     return scratch;
 }
 
+/* Each caller has a team of its own. */
+static _Thread_local struct stalls stalls;
+
 int lacuna_cpu_threads(double cycles)
 {
-    int team = 1;
-#ifdef _OPENMP
-    if (cycles > FORK_CYCLES && omp_get_active_level() < omp_get_max_active_levels())
-        team = omp_get_max_threads();
-#endif
-    return cycles > FORK_CYCLES + (double)FORK_CYCLES_PER_THREAD * team ? team : 1;
+    if (cycles <= FORK_CYCLES || omp_get_active_level() >= omp_get_max_active_levels())
+        return 1;
+    int team = omp_get_max_threads();
+    if (team == 1 || cycles <= FORK_CYCLES + (double)FORK_CYCLES_PER_THREAD * team)
+        return 1;
+    return is_better_alone(&stalls, omp_get_wtime(), cycles / cycles_per_second) ? 1 : team;
 }
 
 /* Consecutive tasks. Each thread starts with the same share in every call, so that its part of the
@@ -64,19 +76,18 @@ struct share {
     int64_t end;
 };
 
-static void work_through(struct share *shares, int count, task_function *run, void *job)
+/* Returns the number of tasks that this thread ran. */
+static int64_t work_through(struct share *shares, int count, int own, task_function *run, void *job)
 {
-    int own = 0;
-#ifdef _OPENMP
-    own = omp_get_thread_num();
-#endif
     /* Without scratch memory, it leaves the work to the others. */
     struct worker worker = {thread_scratch(), -1};
+    int64_t done = 0;
     for (int i = 0; worker.scratch && i < count; i++) {
         struct share *share = &shares[(own + i) % count];
-        for (int64_t task; share->next < share->end && (task = share->next++) < share->end;)
+        for (int64_t task; share->next < share->end && (task = share->next++) < share->end; done++)
             run(job, task, &worker);
     }
+    return done;
 }
 
 lacuna_status lacuna_cpu_run(task_function *run, void *job, int64_t tasks, int threads)
@@ -97,8 +108,17 @@ lacuna_status lacuna_cpu_run(task_function *run, void *job, int64_t tasks, int t
         atomic_init(&shares[i].next, tasks * i / count);
         shares[i].end = tasks * (i + 1) / count;
     }
+    double start = omp_get_wtime(), seconds_alone = 0;
     /* The team is always whole, because libgomp ends the threads that a smaller one leaves out. */
 #pragma omp parallel
-    work_through(shares, count, run, job);
+    {
+        int own = omp_get_thread_num();
+        double own_start = omp_get_wtime();
+        int64_t done = work_through(shares, count, own, run, job);
+        if (own == 0 && done > 0)
+            seconds_alone = (omp_get_wtime() - own_start) * (double)tasks / (double)done;
+    }
+    double end = omp_get_wtime();
+    record_call(&stalls, end, end - start - seconds_alone);
     return LACUNA_OK;
 }

@@ -13,8 +13,8 @@ struct worker {
 
 typedef void task_function(void *job, int64_t task, struct worker *);
 
-/* All of OpenMP's threads, or 1 if work that takes one thread this long is not worth waking them.
- */
+/* All of OpenMP's threads, or 1 if work that takes one thread this long is not worth waking them,
+ * or waiting for them on a busy machine. */
 int lacuna_cpu_threads(double cycles);
 
 /* Either runs every task, or fails before the first. */
