@@ -62,6 +62,23 @@ static ptx_op reduce_strength(ptx_op code, ptx_val *v)
     return code == PTX_OP_DIV ? PTX_OP_SHR : PTX_OP_AND;
 }
 
+/* The assembler divides even by a constant through a reciprocal, in some 200 cycles. The multiplier
+ * has 33 bits, and its highest is added in halves so that nothing overflows. */
+static ptx_val emit_divide(ptx_builder *b, ptx_val x, uint32_t divisor)
+{
+    int shift = 32 - __builtin_clz(divisor - 1);
+    uint32_t multiplier = (uint32_t)((((UINT64_C(1) << shift) - divisor) << 32) / divisor + 1);
+    ptx_val low = ptx_mul_hi(b, x, multiplier);
+    ptx_val half = ptx_shr(b, ptx_sub(b, x, low), 1);
+    return ptx_shr(b, ptx_add(b, half, low), shift - 1);
+}
+
+static bool has_constant_divisor(ptx_op code, const ptx_val *v)
+{
+    return (code == PTX_OP_DIV || code == PTX_OP_REM) && v[0].type == PTX_U32 && v[1].id < 0 &&
+           v[1].integer > 2 && v[1].integer <= UINT32_MAX;
+}
+
 ptx_val lacuna_ptx_op(ptx_builder *b, ptx_op code, const ptx_val *operands, int count)
 {
     ptx_val v[3] = {0};
@@ -72,6 +89,10 @@ ptx_val lacuna_ptx_op(ptx_builder *b, ptx_op code, const ptx_val *operands, int 
     memcpy(v, operands, (size_t)count * sizeof *v);
     if (code == PTX_OP_DIV || code == PTX_OP_REM)
         code = reduce_strength(code, v);
+    if (has_constant_divisor(code, v)) {
+        ptx_val quotient = emit_divide(b, v[0], (uint32_t)v[1].integer);
+        return code == PTX_OP_DIV ? quotient : ptx_sub(b, v[0], ptx_mul(b, quotient, v[1]));
+    }
 
     const struct op *op = &ops[code];
     const char *name = op->integer ? op->integer : op->real;

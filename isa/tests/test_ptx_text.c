@@ -53,18 +53,24 @@ TEST(constants_take_the_type_of_their_registers)
                    "selp.b32 %r2, %r0, 0f3F800000, %p0;\n");
 }
 
-TEST(only_unsigned_division_by_a_power_of_two_becomes_a_shift)
+TEST(only_unsigned_division_by_a_constant_becomes_shifts)
 {
     ptx_builder *b = begin();
     ptx_val x = ptx_reg(b, PTX_U32);
     ptx_div(b, x, 32);
     ptx_rem(b, x, 32);
-    ptx_div(b, x, 24);
+    ptx_rem(b, x, 7);
     ptx_div(b, ptx_as(PTX_S32, x), 32);
     expect_body(b, "shr.u32 %r1, %r0, 5;\n"
                    "and.b32 %r2, %r0, 31;\n"
-                   "div.u32 %r3, %r0, 24;\n"
-                   "div.s32 %r4, %r0, 32;\n");
+                   "mul.hi.u32 %r3, %r0, 613566757;\n"
+                   "sub.u32 %r4, %r0, %r3;\n"
+                   "shr.u32 %r5, %r4, 1;\n"
+                   "add.u32 %r6, %r5, %r3;\n"
+                   "shr.u32 %r7, %r6, 2;\n"
+                   "mul.lo.u32 %r8, %r7, 7;\n"
+                   "sub.u32 %r9, %r0, %r8;\n"
+                   "div.s32 %r10, %r0, 32;\n");
 }
 
 TEST(widths_change_only_where_asked)
@@ -181,7 +187,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_module_declares_what_it_uses),
         cmocka_unit_test(constants_take_the_type_of_their_registers),
-        cmocka_unit_test(only_unsigned_division_by_a_power_of_two_becomes_a_shift),
+        cmocka_unit_test(only_unsigned_division_by_a_constant_becomes_shifts),
         cmocka_unit_test(widths_change_only_where_asked),
         cmocka_unit_test(packing_names_the_high_element_first),
         cmocka_unit_test(arguments_load_with_their_c_types),

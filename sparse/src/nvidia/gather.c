@@ -18,51 +18,75 @@ static ptx_val emit_has_line(ptx_builder *b, const struct gather *g, struct limi
     return ptx_gt(b, l.lines, pass * g->pass_lines);
 }
 
-/* The passes from `first` on whose lines start alike. A warp loads consecutive words, which takes
- * as few cycles of the cache as vectors would. */
-static void emit_like_lines(ptx_builder *b, const struct gather *g, int first, ptx_val start,
-                            ptx_val stride, struct limits l, bool has_all_lines)
+/* Every load that is skipped is cleared, which tells the assembler that it keeps nothing alive. */
+static void emit_clear_run(ptx_builder *b, const struct gather *g, int run)
 {
-    ptx_val skew = ptx_and(b, ptx_cvt(b, PTX_S32, start), WORD - 1);
-    ptx_mov(b, ptx_at(g->selectors, first), ptx_mad(b, skew, 0x1111, 0x3210));
-    for (int run = 0; run < g->runs; run++) {
-        ptx_val has_run = ptx_gt(b, l.bytes, run * g->run_bytes), from = ptx_and(b, start, -WORD);
-        for (int pass = first; pass < g->passes; pass += g->selectors.count) {
-            ptx_val exists =
-                has_all_lines ? has_run : ptx_and(b, has_run, emit_has_line(b, g, l, pass));
-            ptx_vec halves = halves_of(g, pass, run);
-            for (int i = 0; i < halves.count; i++) {
-                ptx_when(b, exists);
-                ptx_ld_bytes(b, WORD, ptx_slice(halves, i, 1),
-                             ptx_global(from, run * g->run_bytes + i * WORD));
-            }
-            from = ptx_add(b, from, stride);
-        }
-    }
+    for (int pass = 0; pass < g->passes; pass++)
+        for (int i = 0; i < halves_of(g, pass, run).count; i++)
+            ptx_mov(b, ptx_at(halves_of(g, pass, run), i), 0);
 }
 
-static void emit_lines(ptx_builder *b, const struct gather *g, ptx_val first, ptx_val stride,
-                       struct limits l, bool has_all_lines)
+/* The first of the lines that start alike, for each selector, and the stride between such lines. */
+struct starts {
+    ptx_val words[WORD], stride;
+};
+
+static struct starts emit_starts(ptx_builder *b, const struct gather *g, ptx_val first,
+                                 ptx_val stride)
 {
+    struct starts s = {.stride = stride};
+    for (int i = 0; i < g->selectors.count; i++) {
+        ptx_val start = ptx_mad(b, stride, i, first);
+        ptx_val skew = ptx_and(b, ptx_cvt(b, PTX_S32, start), WORD - 1);
+        ptx_mov(b, ptx_at(g->selectors, i), ptx_mad(b, skew, 0x1111, 0x3210));
+        s.words[i] = ptx_and(b, start, -WORD);
+    }
     /* By doubling: given a product, the assembler would multiply again for every line. */
-    ptx_val like_stride = stride;
     for (int lines = 1; lines < g->selectors.count; lines *= 2)
-        like_stride = ptx_add(b, like_stride, like_stride);
-    for (int pass = 0; pass < g->selectors.count; pass++)
-        emit_like_lines(b, g, pass, ptx_mad(b, stride, pass, first), like_stride, l, has_all_lines);
+        s.stride = ptx_add(b, s.stride, s.stride);
+    return s;
+}
+
+/* Without limits, of every line. A warp loads consecutive words, which takes as few cycles of the
+ * cache as vectors would. */
+static void emit_load_run(ptx_builder *b, const struct gather *g, struct starts s, int run,
+                          const struct limits *l)
+{
+    for (int pass = 0; pass < g->passes; pass++) {
+        ptx_val *from = &s.words[pass % g->selectors.count];
+        ptx_val exists = l ? emit_has_line(b, g, *l, pass) : (ptx_val){0};
+        ptx_vec halves = halves_of(g, pass, run);
+        for (int i = 0; i < halves.count; i++) {
+            if (l)
+                ptx_when(b, exists);
+            ptx_ld_bytes(b, WORD, ptx_slice(halves, i, 1),
+                         ptx_global(*from, run * g->run_bytes + i * WORD));
+        }
+        *from = ptx_add(b, *from, s.stride);
+    }
 }
 
 /* Checking each line takes longer than loading it, so only a thread that lacks some does. */
 static void emit_words(ptx_builder *b, const struct gather *g, ptx_val first, ptx_val stride,
                        struct limits l)
 {
-    ptx_val has_all = emit_has_line(b, g, l, g->passes - 1);
-    PTX_IF (b, has_all)
-        emit_lines(b, g, first, stride, l, true);
-    if (g->lines_are_k && !g->is_aligned) /* the end of k goes element by element */
-        return;
-    PTX_UNLESS (b, has_all)
-        emit_lines(b, g, first, stride, l, false);
+    bool may_lack_lines = g->is_aligned || !g->lines_are_k; /* else k's end goes by elements */
+    struct starts starts = emit_starts(b, g, first, stride);
+    ptx_val has_all_lines = emit_has_line(b, g, l, g->passes - 1);
+    for (int run = 0; run < g->runs; run++) {
+        ptx_label loaded = ptx_new_label(b, "loaded");
+        ptx_val has_run = ptx_gt(b, l.bytes, run * g->run_bytes);
+        PTX_IF (b, ptx_and(b, has_run, has_all_lines)) {
+            emit_load_run(b, g, starts, run, NULL);
+            ptx_bra(b, loaded);
+        }
+        emit_clear_run(b, g, run);
+        if (may_lack_lines) {
+            PTX_IF (b, has_run)
+                emit_load_run(b, g, starts, run, &l);
+        }
+        ptx_place(b, loaded);
+    }
 }
 
 /* Two bytes of a line, with zeros for those that do not exist. */
@@ -96,18 +120,15 @@ static void emit_elements(ptx_builder *b, const struct gather *g, ptx_val from, 
 void lacuna_emit_gather(ptx_builder *b, const struct gather *g, ptx_val first, ptx_val pass_stride,
                         struct limits limits, ptx_val spare_k)
 {
-    /* This also tells the assembler that a load which is skipped keeps nothing alive. */
-    for (int i = 0; i < g->halves.count; i++)
-        ptx_mov(b, ptx_at(g->halves, i), 0);
-    if (g->is_aligned) {
-        emit_words(b, g, first, pass_stride, limits);
-        return;
+    ptx_label gathered = ptx_new_label(b, "gathered");
+    if (!g->is_aligned) {
+        PTX_IF (b, ptx_lt(b, spare_k, 2 * WORD)) {
+            emit_elements(b, g, first, pass_stride, limits);
+            ptx_bra(b, gathered);
+        }
     }
-    ptx_val near_end = ptx_lt(b, spare_k, 2 * WORD);
-    PTX_UNLESS (b, near_end)
-        emit_words(b, g, first, pass_stride, limits);
-    PTX_IF (b, near_end)
-        emit_elements(b, g, first, pass_stride, limits);
+    emit_words(b, g, first, pass_stride, limits);
+    ptx_place(b, gathered);
 }
 
 ptx_val lacuna_emit_gathered(ptx_builder *b, const struct gather *g, int pass, int run)
