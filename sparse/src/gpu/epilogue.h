@@ -44,7 +44,7 @@ struct epilogue_key {
     uint8_t activation;                  /* an activation_shape */
     uint8_t chunk_vectors[VECTOR_COUNT]; /* the axis of each that a plain one could not apply */
     bool narrow; /* halves the chunks, for a kernel that is short of shared memory */
-    bool direct; /* stores D from the registers, which is quicker for a few whole chunks */
+    bool direct; /* stores D from the registers; the share's chunks are few, and whole */
     bool ragged; /* has code for unaligned rows of D alone, which is quicker at them */
 };
 

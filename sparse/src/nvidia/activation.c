@@ -40,7 +40,7 @@ static ptx_val emit_shape(ptx_builder *b, enum activation_shape shape, ptx_val t
     if (shape == GATED) {
         ptx_val slope = ptx_mad(b, ptx_mul(b, v, t), t, u);
         ptx_val gate = emit_logistic(b, ptx_mul(b, t, slope));
-        return ptx_mul(b, ptx_mul(b, t, gate), w);
+        return ptx_mul(b, t, gate);
     }
     return ptx_mad(b, emit_logistic(b, ptx_mul(b, u, t)), v, w);
 }
@@ -61,4 +61,10 @@ void lacuna_emit_activation(ptx_builder *b, enum activation_shape shape, ptx_add
     }
     for (int i = 0; i < values.count; i++)
         ptx_mov(b, ptx_at(values, i), emit_shape(b, shape, ptx_at(values, i), uvw));
+    if (shape != GATED)
+        return;
+    PTX_IF (b, ptx_ne(b, uvw[2], 1)) { /* few callers scale it */
+        for (int i = 0; i < values.count; i++)
+            ptx_mov(b, ptx_at(values, i), ptx_mul(b, ptx_at(values, i), uvw[2]));
+    }
 }

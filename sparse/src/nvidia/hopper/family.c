@@ -118,17 +118,18 @@ static lacuna_status encode_maps(lacuna_device *device, const struct hopper_plan
 }
 
 /* Enough to keep memory busy between two kernels, and no more: a block's copies queue behind its
- * prefetches, and one that starts late has no gap to fill. */
+ * prefetches, and one that starts late has no gap to fill. A streamed S is quickest with nearly a
+ * third of it. `reused` counts the blocks of every column, though only the first's prefetch. */
 static uint32_t prefetch_steps(const struct hopper_plan *plan, const struct schedule *s,
                                int64_t steps)
 {
-    const int64_t least = 2 << 20, most = 16 << 20, shared = 4 << 20;
+    const int64_t least = 2 << 20, most = 16 << 20, reused = 4 << 20;
     const struct tiling *t = &plan->key->tiling;
     int64_t step_bytes = s->tile_rows * plan->stages_per_step * t->depth / 2 * t->share_x *
                          t->split * s->clusters_per_round;
     int64_t all = step_bytes * s->rounds * steps / t->split;
     bool streams = s->cols == 1 && (t->split == 1 || s->rounds == 1);
-    int64_t bytes = streams ? min64(max64(all * 3 / 10 - least / 4, least), most) : shared;
+    int64_t bytes = streams ? min64(max64(all * 3 / 10 - least / 4, least), most) : reused;
     return (uint32_t)((bytes + step_bytes / 2) / step_bytes);
 }
 

@@ -50,7 +50,7 @@ static void emit_loaders(ptx_builder *b, const struct block *k, ptx_val warp)
     if (p->producer_registers)
         ptx_setmaxnreg(b, "dec", p->producer_registers);
     PTX_IF (b, ptx_eq(b, warp, 0)) {
-        ptx_unless(b, ptx_elect(b));
+        ptx_unless(b, ptx_elect(b)); /* the producer waits at a barrier for its whole warp */
         ptx_ret(b);
         lacuna_hopper_emit_producer(b, k);
         ptx_ret(b);

@@ -115,7 +115,7 @@ static const char *plan_shared_memory(struct hopper_plan *p)
 
     p->epilogue_key = p->key->epilogue;
     p->epilogue_key.ragged = has_ragged_rows(p->key) && p->owned_cols > NARROW_COLS;
-    p->epilogue_key.direct = p->owned_cols == 16;
+    p->epilogue_key.direct = p->owned_cols == 16; /* with 32, staging is as quick */
     int most_sums = p->pieces && p->epilogue_key.ragged ? 64 : 192;
 
     /* A stage is worth more than wide chunks, and beside the most sums they would spill. */
@@ -166,7 +166,7 @@ static const char *plan_registers(struct hopper_plan *p)
     if (p->pieces)
         return plan_registers_with_feeders(p, needed);
 
-    p->threads = groups * GROUP + 2 * WARP;
+    p->threads = groups * GROUP + 2 * WARP; /* with the producer's and the prefetcher's */
     int by_memory = SM_SHARED_BYTES / (p->shared_bytes + SYSTEM_SHARED);
     for (p->blocks_per_sm = (int)min64(by_memory, 4); p->blocks_per_sm; p->blocks_per_sm--) {
         int64_t warps_per_scheduler = ceil_div(p->blocks_per_sm * p->threads, 4 * WARP);

@@ -1,4 +1,4 @@
-/* The producer: one thread keeps the rings full. */
+/* The producer, a thread that keeps the rings full, and the prefetcher, which goes ahead of it. */
 #include "block.h"
 
 #include "layout.h"
