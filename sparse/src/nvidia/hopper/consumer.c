@@ -262,17 +262,21 @@ static void emit_tile(ptx_builder *b, const struct consumer *c, ptx_val tile)
     struct finisher finisher = lacuna_emit_finisher(b, &p->epilogue_key, &share);
     ptx_griddepcontrol_wait(b);
     struct epilogue_loads loads = lacuna_emit_epilogue_loads(b, &finisher);
-    if (!is_wide)
+    struct factors factors = {0};
+    if (!is_wide) {
         emit_multiply_stage(b, c, 0, p->spans, true);
+        factors = lacuna_emit_factors(b, &finisher, &loads);
+    }
 
     ptx_comment(b, "main loop");
     emit_main_loop(b, c);
     ptx_val last_whole = emit_short_stage(b, c);
     emit_pass_turn(b, c);
 
-    if (is_wide)
+    if (is_wide) { /* only now has it registers for them */
         finisher = lacuna_emit_finisher(b, &p->epilogue_key, &share);
-    struct factors factors = lacuna_emit_factors(b, &finisher, &loads);
+        factors = lacuna_emit_factors(b, &finisher, &loads);
+    }
     emit_wait_sums(b, c, last_whole);
     ptx_vec sums = p->inbox_bytes ? lacuna_hopper_emit_exchange(b, c->block, c->sums) : c->sums;
     lacuna_emit_epilogue(b, &finisher, &factors, sums);
