@@ -133,8 +133,8 @@ INLINE void gather_straight(int element, struct words to, int64_t lanes, int64_t
 INLINE void scatter_straight(int element, struct window to, struct words from)
 {
     const int per_word = 4 / element;
-    for (int64_t lane = 0; lane < to.lanes; lane += per_word * LANES)
-        for (int64_t word = 0; word * per_word < to.depth; word++) {
+    for (int64_t word = 0; word * per_word < to.depth; word++)
+        for (int64_t lane = 0; lane < to.lanes; lane += per_word * LANES) {
             vword lines[4];
             load_unzipped(element, lines, words_at(from, lane, word), to.lanes - lane);
             store_runs(to, word * per_word, lane * element, lines, per_word);
