@@ -6,10 +6,10 @@
 enum {
     STREAM_COLUMNS = 8,
     STREAM_TASK_ROWS = 512,
-    TASK_ROWS = 2048,      /* each task packs its X anew, unless one slice holds all of k */
-    BYTES_PER_CYCLE = 176, /* of X that a kernel multiplies, counting the zeros of S */
-    SHARED_LINE_CYCLES = 60,
-    CONTENDED_OUTPUTS = 32 << 10,
+    TASK_ROWS = 2048,             /* each task packs its X anew, unless one slice holds all of k */
+    BYTES_PER_CYCLE = 176,        /* of X that a kernel multiplies, counting the zeros of S */
+    SHARED_RUN_CYCLES = 30,       /* for each byte of an element of D */
+    CONTENDED_OUTPUTS = 32 << 10, /* of a task */
     /* Rooms in an L2 cache of 1 MB. Repacking by columns reads lines that crowd into few sets. */
     X_ROOM = 512 << 10,
     BAND_ROOM = 128 << 10,
@@ -34,7 +34,7 @@ static struct times times_of(const struct plan *plan, struct grid tasks)
     const struct problem *p = &plan->problem;
     bool by_column = p->s.layout == LACUNA_LAYOUT_PORTABLE_COLUMNS;
     double per_column = 24, per_row = by_column ? 32 : plan->stages ? 16 : 6;
-    double shared_line = (double)SHARED_LINE_CYCLES * BYTES_PER_CYCLE /
+    double shared_line = (double)SHARED_RUN_CYCLES * element_bytes(p->d.type) * BYTES_PER_CYCLE /
                          (double)(max64(p->k, 1) * plan->kernel->x_bytes);
     int64_t across = ceil_div(p->n, tasks.length);
     if (p->d.column_major && across * p->batches < plan->threads)
