@@ -29,8 +29,7 @@ static struct place place_of(const struct matrix *m, struct region at)
 }
 
 /* Runs that lie a multiple of 1 KiB apart fall into a few sets of each cache, and evict what a
- * patch has prefetched. Such a source is prefetched a region at a time, in the order of its memory.
- */
+ * patch has prefetched. Such a source is prefetched a region at a time, in memory's order. */
 static bool crowds_caches(const struct matrix *to, const struct matrix *from)
 {
     struct region whole = {.rows = from->s.extent.f, .length = from->s.extent.k};

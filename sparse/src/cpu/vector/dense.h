@@ -19,8 +19,8 @@ INLINE vword compress_quad(int element, struct quad q, struct census *census, vw
     FOR_UNROLLED (int i = 0; i < 4; i++)
         has[i] = has_any_of(element, q.at[i], census->nonzero_bits);
     condition two_by_1 = has[0] & has[1], two_by_2 = (has[0] | has[1]) & has[2];
-    vword third = where(element, has[2], q.at[2], none),
-          last = where(element, has[3], q.at[3], none);
+    vword third = where(element, has[2], q.at[2], none);
+    vword last = where(element, has[3], q.at[3], none);
     kept[0] = where(element, has[0], q.at[0], where(element, has[1], q.at[1], third));
     kept[1] = where(element, two_by_1, q.at[1], where(element, two_by_2, third, last));
     census->dropped |= where(element, two_by_1, third | last, where(element, two_by_2, last, none));

@@ -15,7 +15,7 @@ INLINE char *next_run(const char *at, int64_t pitch)
 }
 
 /* One vector, from this byte on, of each of `count` runs of a window's memory. What lies outside
- * the window reads as 0. */
+ * the window reads as 0, and is not written. */
 
 INLINE void load_runs(vword v[], int count, struct window from, int64_t run, int64_t byte)
 {
@@ -59,7 +59,8 @@ INLINE void store_runs(struct window to, int64_t run, int64_t byte, const vword 
 
 /* gather and scatter move bits: a word packs as many elements along the depth as fit. */
 
-/* The words that LANES lanes of a transposed window have in one vector's bytes. */
+/* The words that LANES lanes of a transposed window have in one vector's bytes; `element`
+ * is that of transpose. */
 
 INLINE void load_transposed(int element, vword v[LANES], struct window from, int64_t lane,
                             int64_t byte)

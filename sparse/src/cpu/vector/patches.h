@@ -115,7 +115,7 @@ INLINE void read_panels(struct patch p, struct window panels)
     p.at.length = panels.depth / block_bytes(p.type) * BLOCK_K;
     if (p.at.rows < all.rows || p.at.length < all.length) {
         gather_padded(patch_words(p.values), all.rows, all.length / 8 * element_bytes(p.type),
-                      (struct window){.type = p.type});
+                      (struct window){.data = panels.data, .type = p.type});
         for (int64_t block = 0; block < all.length / BLOCK_K; block++)
             for (int64_t row = 0; row < all.rows; row += LANES)
                 store(codes_of(p, row, block).data, splat(empty_codes));
