@@ -70,26 +70,21 @@ static inline ptx_addr emit_barrier(ptx_builder *b, ptx_val smem, int barriers, 
     return ptx_shared(ptx_mad(b, stage, BARRIER_BYTES, smem), barriers);
 }
 
-static inline void emit_cluster_sync(ptx_builder *b)
+/* Blocks that touch each other's barriers must hear that those are set up. Every thread arrives at
+ * its start, and waits once: with multicast before its work, else before an exchange or its end. An
+ * inbox that takes over the ring has a later cluster barrier anyway. */
+static inline bool waits_for_cluster_late(const struct hopper_plan *p)
 {
-    ptx_cluster_arrive(b, true);
-    ptx_cluster_wait(b);
+    return p->sharers == 1 && p->inbox;
 }
 
-/* Each role waits here before it first touches a barrier. Warps with none have exited, or only
- * arrive. */
+/* Each role that uses the block's barriers waits here first. */
 static inline void emit_await_barriers(ptx_builder *b, const struct hopper_plan *p)
 {
     if (p->sharers > 1)
-        emit_cluster_sync(b);
+        ptx_cluster_wait(b);
     else
         ptx_bar_sync(b, 0, p->key->tiling.groups * GROUP + (1 + p->feeders) * WARP);
-}
-
-/* Whether nothing else tells a block that the others' inboxes are ready. */
-static inline bool inbox_needs_notice(const struct hopper_plan *p)
-{
-    return p->inbox && p->sharers == 1;
 }
 
 static inline ptx_val emit_map(ptx_builder *b, int map)

@@ -301,8 +301,6 @@ void lacuna_hopper_emit_consumer(ptx_builder *b, const struct block *k, ptx_val 
 {
     ptx_comment(b, "consumers");
     struct consumer c = emit_consumer_state(b, k, group);
-    if (inbox_needs_notice(k->plan))
-        ptx_cluster_arrive(b, true);
     if (k->plan->inbox_bytes) { /* an inbox is used once, so each tile has its own cluster */
         emit_tile(b, &c, k->first_tile);
         return;

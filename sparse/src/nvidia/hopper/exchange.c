@@ -62,8 +62,8 @@ ptx_vec lacuna_hopper_emit_exchange(ptx_builder *b, const struct block *k, ptx_v
 {
     ptx_comment(b, "sum the parts of k");
     if (k->plan->inbox == 0) /* every ring must be free first */
-        emit_cluster_sync(b);
-    if (inbox_needs_notice(k->plan))
+        ptx_cluster_arrive(b, true);
+    if (k->plan->inbox == 0 || waits_for_cluster_late(k->plan))
         ptx_cluster_wait(b);
     ptx_val slot = ptx_mad(b, ptx_special(b, "tid.x"), 16, k->smem);
     for (int owner = 0; owner < k->plan->owners; owner++) {

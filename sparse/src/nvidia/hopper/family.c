@@ -21,11 +21,12 @@ static const char *refuse_problem(const lacuna_device_info *device, const struct
     return NULL;
 }
 
-/* Tensor copies need lines aligned to 16 bytes, and wgmma cannot transpose 8-bit types. Less than
- * 16 leaves X to the feeders. */
+/* Tensor copies need lines aligned to 16 bytes, and wgmma cannot transpose 8-bit types. They are
+ * also slow at short lines. Less than 16 leaves X to the feeders. */
 static int x_alignment(const struct problem *p)
 {
-    bool is_copied = line_alignment(&p->x) == 16 && (p->x.column_major || bytes_of(p->x.type) == 2);
+    bool suits_copies = p->x.column_major || (bytes_of(p->x.type) == 2 && p->n >= 32);
+    bool is_copied = suits_copies && line_alignment(&p->x) == 16;
     return is_copied ? 16 : (int)min64(unit_of_x(p), WORD);
 }
 

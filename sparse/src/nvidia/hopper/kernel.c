@@ -53,21 +53,21 @@ static void emit_loaders(ptx_builder *b, const struct block *k, ptx_val warp)
         ptx_unless(b, ptx_elect(b)); /* the producer waits at a barrier for its whole warp */
         ptx_ret(b);
         lacuna_hopper_emit_producer(b, k);
+        if (waits_for_cluster_late(p))
+            ptx_cluster_wait(b);
         ptx_ret(b);
     }
     PTX_IF (b, ptx_eq(b, warp, 1)) {
-        if (p->sharers > 1)
-            ptx_cluster_arrive(b, true);
         PTX_IF (b, ptx_elect(b))
             lacuna_hopper_emit_prefetcher(b, k);
         ptx_bar_warp_sync(b);
-        if (p->sharers > 1)
-            ptx_cluster_wait(b);
     }
     if (p->pieces) {
         emit_await_barriers(b, p);
         lacuna_hopper_emit_feeder(b, k, ptx_sub(b, warp, 1));
     }
+    if (p->sharers > 1 || waits_for_cluster_late(p))
+        ptx_cluster_wait(b);
     ptx_ret(b);
 }
 
@@ -82,6 +82,8 @@ static void emit_kernel(ptx_builder *b, const struct hopper_plan *p)
         for (int map = 0; map < MAP_COUNT; map++)
             ptx_prefetch_tensormap(b, emit_map(b, map));
     }
+    if (p->sharers > 1 || waits_for_cluster_late(p))
+        ptx_cluster_arrive(b, true);
 
     /* The shuffle tells the assembler that a warp agrees on it, so descriptors stay uniform. */
     ptx_val warp = ptx_shfl(b, "idx", ptx_div(b, thread, WARP), 0);
