@@ -84,7 +84,7 @@ static inline void emit_await_barriers(ptx_builder *b, const struct hopper_plan 
     if (p->sharers > 1)
         ptx_cluster_wait(b);
     else
-        ptx_bar_sync(b, 0, p->key->tiling.groups * GROUP + (1 + p->feeders) * WARP);
+        ptx_bar_sync(b, 0, p->key->tiling.groups * GROUP + (p->pieces ? 1 + FEEDERS : 1) * WARP);
 }
 
 static inline ptx_val emit_map(ptx_builder *b, int map)
@@ -97,7 +97,7 @@ static inline ptx_val emit_map(ptx_builder *b, int map)
 void lacuna_hopper_emit_producer(ptx_builder *b, const struct block *k);
 void lacuna_hopper_emit_prefetcher(ptx_builder *b, const struct block *k);
 
-/* The threads of one of the feeders. */
+/* The threads of one of the FEEDERS warps. */
 void lacuna_hopper_emit_feeder(ptx_builder *b, const struct block *k, ptx_val warp);
 
 /* The threads of one group. */

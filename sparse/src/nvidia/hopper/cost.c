@@ -202,7 +202,7 @@ static double stage_cycles(const struct work *w)
 static double feeding_cycles(const struct work *w, double stages)
 {
     double pieces = stages * w->plan->pieces * w->rounds;
-    return ceil(pieces / w->plan->feeders) / w->rounds * timed.piece;
+    return ceil(pieces / FEEDERS) / w->rounds * timed.piece;
 }
 
 /* What follows a tile's main loop. */

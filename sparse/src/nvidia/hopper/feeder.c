@@ -185,9 +185,9 @@ void lacuna_hopper_emit_feeder(ptx_builder *b, const struct block *k, ptx_val wa
     PTX_FOR (b, tile, k->first_tile, tiles, k->tile_stride) {
         struct tile_index corner = emit_corner(b, k, tile);
         ptx_griddepcontrol_wait(b);
-        PTX_FOR (b, piece, next, pieces, p->feeders) {
+        PTX_FOR (b, piece, next, pieces, FEEDERS) {
             emit_piece(b, &f, corner, lap, piece);
-            ptx_advance(b, next, p->feeders);
+            ptx_advance(b, next, FEEDERS);
         }
         ptx_mov(b, next, ptx_sub(b, next, pieces));
         ptx_mov(b, lap, ptx_rem(b, ptx_add(b, lap, stages), 2 * p->stages));

@@ -16,6 +16,7 @@ enum {
     MAX_GROUP_BLOCKS = 2,
     BARRIER_BYTES = 8,
     SWIZZLE_SPAN = 128,
+    FEEDERS = 7,        /* warps; with the producer's they make two groups */
     PIECE_BYTES = 4096, /* of X, that a feeder has in flight */
     SM_SHARED_BYTES = 228 << 10,
 };
@@ -51,7 +52,6 @@ struct hopper_plan {
     bool is_elastic;
 
     int pieces;        /* of a stage's X; 0 if tensor copies bring it */
-    int feeders;       /* warps that bring them; with the producer's they make whole groups */
     bool transposes_x; /* it is N-contiguous in shared memory too */
     struct staged staged[OPERAND_COUNT];
     int stages;

@@ -144,15 +144,9 @@ static int epilogue_registers(const struct epilogue_key *e)
     return e->d.type == LACUNA_I32 ? 24 : 8 + 12 * (!!e->c.type + !!e->gate.type);
 }
 
-/* A feeder mostly waits for its loads, so there are as many as registers and the ring allow. */
 static const char *plan_registers_with_feeders(struct hopper_plan *p, int needed)
 {
-    int warps = GROUP / WARP, consumers = p->key->tiling.groups;
-    bool has_room =
-        consumers == 1 && needed <= SM_REGISTERS / 4 && p->pieces * p->stages >= 3 * warps;
-    int loaders = has_room ? 3 : 2, groups = consumers + loaders;
-    int even_share = SM_REGISTERS / groups / 8 * 8;
-    p->feeders = loaders * warps - 1;
+    int groups = p->key->tiling.groups + 2, even_share = SM_REGISTERS / groups / 8 * 8;
     p->threads = groups * GROUP;
     p->blocks_per_sm = 1;
     if (needed > even_share && groups == 4) {
@@ -216,7 +210,7 @@ const char *lacuna_hopper_plan(const struct kernel_key *key, struct hopper_plan 
     refusal = refusal ? refusal : plan_registers(p);
 
     /* A barrier's parity tells two turns of the ring apart, and no more. */
-    if (!refusal && p->pieces * p->stages < p->feeders)
+    if (!refusal && p->pieces && p->pieces * p->stages < FEEDERS)
         return "the ring has fewer pieces of x than there are warps to bring them";
 
     /* Lagging holds two stages, and their codes. A block that shares its multiprocessor has too
