@@ -222,7 +222,7 @@ static void only_repeated_stalls_rest_the_team(void **state)
     const double stall = 0.012, brief = 1e-4;
     struct stalls stalls = {0};
     for (int now = 0; now < 10; now++) {
-        record_call(&stalls, now, stall);
+        record_call(&stalls, now, 100 * stall);
         assert_false(is_better_alone(&stalls, now, brief));
         record_call(&stalls, now, -stall);
     }
@@ -230,6 +230,8 @@ static void only_repeated_stalls_rest_the_team(void **state)
     record_call(&stalls, 10, stall);
     assert_true(is_better_alone(&stalls, 10 + stall, brief));
     assert_false(is_better_alone(&stalls, 10 + stall, 2 * stall));
+    assert_false(is_better_alone(&stalls, 11, brief));
+    record_call(&stalls, 11, stall); /* the team has to be woken after its rest */
     assert_false(is_better_alone(&stalls, 11, brief));
 }
 

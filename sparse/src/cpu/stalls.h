@@ -3,22 +3,25 @@
 #ifndef LACUNA_CPU_STALLS_H
 #define LACUNA_CPU_STALLS_H
 
+#include <math.h>
 #include <stdbool.h>
 
 /* In seconds. Zeros are a clean record. */
 struct stalls {
     double debt;   /* what the team has lost, less what it has gained since */
-    double latest; /* the loss that took the debt beyond what is forgiven */
+    double latest; /* the loss that began its rest */
     double until;
 };
 
-/* `loss` is how much longer a call took than the caller alone would have; a gain is negative. */
+/* `loss` is how much longer a call took than the caller alone would have; a gain is negative. One
+ * stall proves nothing, however long: the whole process may have been stopped. */
 static inline void record_call(struct stalls *s, double now, double loss)
 {
-    const double forgiven = 0.02, rest_for_each_loss = 16;
-    s->debt = s->debt + loss > 0 ? s->debt + loss : 0;
+    const double largest_loss = 0.012, forgiven = 0.02, rest = 0.4;
+    loss = fmin(loss, largest_loss);
+    s->debt = fmax(s->debt + loss, 0);
     if (s->debt > forgiven)
-        *s = (struct stalls){forgiven, loss, now + rest_for_each_loss * loss};
+        *s = (struct stalls){.latest = loss, .until = now + rest};
 }
 
 /* Whether a call that takes one thread so long should leave the team out. */
