@@ -147,7 +147,7 @@ static double cycles_of(const struct plan *plan)
 {
     const struct problem *p = &plan->problem;
     double k = (double)p->k, n = (double)p->n;
-    double reading = k * element_bytes(p->s.type) / (plan->stages ? 10 : 20);
+    double reading = k * element_bytes(p->s.type) / (plan->stages ? 6 : 20);
     double per_row = reading + n * k * plan->kernel->x_bytes / BYTES_PER_CYCLE + n / 4;
     return (double)(p->batches * p->f) * per_row;
 }
