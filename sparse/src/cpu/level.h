@@ -17,6 +17,7 @@ struct product {
     const char *x;
     int64_t x_pitch;
     struct words sums;
+    bool likes_few_streams;
     bool first;                  /* the sums start at 0, whatever the memory holds */
     struct lookahead *lookahead; /* used up meanwhile; may be NULL */
 };
@@ -72,6 +73,7 @@ struct processor {
     enum level level;
     const struct routines *routines;
     int64_t l1_bytes;
+    bool likes_few_streams; /* reads memory faster in one or two streams than in four */
 };
 
 /* What this machine has, within LACUNA_CPU_LEVEL. Fails if that names no level. */

@@ -100,6 +100,7 @@ static void multiply_band(const struct plan *plan, struct region at, struct regi
         .x = scratch,
         .x_pitch = plan->x_pitch,
         .sums = sums,
+        .likes_few_streams = plan->cpu->likes_few_streams,
         .first = at.k == 0,
         .lookahead = looks_ahead ? &lookahead : NULL,
     });

@@ -26,10 +26,9 @@ static enum level highest_level(void)
     return has_bf16 ? AVX512_BF16 : AVX512_VNNI;
 }
 
-/* On Intel's cores, vdpbf16ps does less in a cycle than f32 multiplies do. */
-static enum level default_limit(void)
+static bool is_intel(void)
 {
-    return __builtin_cpu_is("intel") ? AVX512_VNNI : AVX512_BF16;
+    return __builtin_cpu_is("intel");
 }
 
 static const struct routines *routines_of(enum level level)
@@ -44,9 +43,9 @@ static enum level highest_level(void)
     return PORTABLE;
 }
 
-static enum level default_limit(void)
+static bool is_intel(void)
 {
-    return PORTABLE;
+    return false;
 }
 
 static const struct routines *routines_of(enum level level)
@@ -70,7 +69,8 @@ static int64_t l1_bytes(void)
 static void detect(void)
 {
     enum level level = highest_level();
-    enum level limit = default_limit();
+    /* On Intel's cores, vdpbf16ps does less in a cycle than f32 multiplies do. */
+    enum level limit = is_intel() ? AVX512_VNNI : AVX512_BF16;
     const char *name = getenv("LACUNA_CPU_LEVEL");
     if (name && *name) {
         limit = PORTABLE;
@@ -80,7 +80,7 @@ static void detect(void)
             return;
     }
     level = limit < level ? limit : level;
-    processor = (struct processor){level, routines_of(level), l1_bytes()};
+    processor = (struct processor){level, routines_of(level), l1_bytes(), !is_intel()};
     lacuna_log(LACUNA_LOG_INFO, "cpu: level %s", level_names[level]);
 }
 

@@ -131,8 +131,7 @@ INLINE void shuffle_rest(enum math math, int height, int width, const struct pro
         shuffle_tile((struct shape){math, height, width, has_offset(math)}, p, fp8, &tile);
 }
 
-/* A lone column waits for memory, which is faster with fewer streams: as few panels as hide the
- * latency of their sums. */
+/* A lone column waits for memory. These are the fewest panels that hide the latency of its sums. */
 INLINE int lone_height(enum math math)
 {
     return LANES < PANEL_ROWS ? NARROW_HEIGHT : math == I8_DOT ? 1 : 2;
@@ -156,7 +155,7 @@ INLINE void shuffle(enum math math, const struct product *product)
         int64_t end = min64(top + NARROW_HEIGHT * LANES, p.rows);
         for (int64_t row = top; wide_tiles > 0 && row < end; row += WIDE_HEIGHT * LANES)
             shuffle_wide(math, &p, &fp8, row, wide_tiles);
-        if (p.columns == 1 && !p.lookahead)
+        if (p.columns == 1 && !p.lookahead && p.likes_few_streams)
             shuffle_rest(math, lone_height(math), 1, &p, &fp8, top, end, column);
         else if (rest > 4)
             shuffle_rest(math, WIDE_HEIGHT, 6, &p, &fp8, top, end, column);
