@@ -6,10 +6,10 @@
 enum {
     STREAM_COLUMNS = 8,
     STREAM_TASK_ROWS = 512,
-    TASK_ROWS = 2048,             /* each task packs its X anew, unless one slice holds all of k */
-    BYTES_PER_CYCLE = 176,        /* of X that a kernel multiplies, counting the zeros of S */
-    SHARED_RUN_CYCLES = 30,       /* for each byte of an element of D */
-    CONTENDED_OUTPUTS = 32 << 10, /* of a task */
+    TASK_ROWS = 2048,       /* each task packs its X anew, unless one slice holds all of k */
+    BYTES_PER_CYCLE = 176,  /* of X that a kernel multiplies, counting the zeros of S */
+    SHARED_RUN_CYCLES = 30, /* for each byte of an element of D */
+    CONTENDED_OUTPUTS = 48 << 10,
     /* Rooms in an L2 cache of 1 MB. Repacking by columns reads lines that crowd into few sets. */
     X_ROOM = 512 << 10,
     BAND_ROOM = 128 << 10,
@@ -161,8 +161,7 @@ lacuna_status lacuna_cpu_plan(const struct problem *given, struct plan *plan)
     plan->streams = kernel->method == SHUFFLE && p->n <= STREAM_COLUMNS;
     plan->threads = lacuna_cpu_threads(cycles_of(plan));
     plan->tasks = cut_tasks(plan);
-    plan->is_contended =
-        plan->threads > 1 && plan->tasks.rows * plan->tasks.length <= CONTENDED_OUTPUTS;
+    plan->is_contended = plan->threads > 1 && p->f * p->n * p->batches <= CONTENDED_OUTPUTS;
     if (kernel->method == SHUFFLE)
         block_for_shuffle(p, plan);
     else

@@ -15,8 +15,8 @@ struct plan {
     bool stages;  /* S is not in such panels, and is repacked band by band */
     bool streams; /* each value of S is used about once, so memory sets the pace */
     int threads;
-    bool is_contended; /* tasks are so small that losing some lines of D to another thread shows */
-    struct grid tasks; /* whose k is D's column */
+    bool is_contended;   /* D is so small that losing some of its lines to another thread shows */
+    struct grid tasks;   /* whose k is D's column */
     int64_t slice, band; /* the k and the rows of one call of the kernel */
 
     /* Scratch memory starts with the packed X. These are in bytes, but sums_pitch in words. */
