@@ -137,6 +137,12 @@ INLINE int lone_height(enum math math)
     return LANES < PANEL_ROWS ? NARROW_HEIGHT : math == I8_DOT ? 1 : 2;
 }
 
+/* AVX2 lacks the registers to widen two vectors of 16-bit values beside four columns. */
+INLINE int height_of_four(enum math math)
+{
+    return LANES == 8 && element_bytes(panel_type(math)) == 2 ? 1 : 2;
+}
+
 INLINE void shuffle(enum math math, const struct product *product)
 {
     const struct product p = *product;
@@ -160,7 +166,7 @@ INLINE void shuffle(enum math math, const struct product *product)
         else if (rest > 4)
             shuffle_rest(math, WIDE_HEIGHT, 6, &p, &fp8, top, end, column);
         else if (rest > 2)
-            shuffle_rest(math, 2, 4, &p, &fp8, top, end, column);
+            shuffle_rest(math, height_of_four(math), 4, &p, &fp8, top, end, column);
         else if (rest == 2)
             shuffle_rest(math, NARROW_HEIGHT, 2, &p, &fp8, top, end, column);
         else if (rest == 1)
