@@ -40,13 +40,14 @@ static struct region band_after(const struct plan *plan, int64_t task, struct re
 }
 
 /* The kernel prefetches the next band as it goes, but a brief kernel leaves most of that to the
- * repacking. Otherwise columns look a little way down their own band, which may be the first. */
+ * repacking. Otherwise short columns look a little way down their own band, which may be the
+ * first. Long ones would only evict each other from L1. */
 static void aim_prefetches(const struct plan *plan, struct place *place, const struct place *next)
 {
     if (plan->streams && next->values.lanes) {
         place->values.ahead = next->values.data - place->values.data;
         place->codes.ahead = next->codes.data - place->codes.data;
-    } else if (!place->values.transposed) {
+    } else if (!place->values.transposed && place->values.pitch <= 2048) {
         place->values.ahead = 2 * BLOCK_VALUES * place->values.pitch;
     }
 }
