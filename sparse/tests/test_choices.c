@@ -49,6 +49,31 @@ static void queries_need_no_memory(void **state)
     assert_int_equal(count, 0);
 }
 
+/* Shapes with no memory: 4096 rows of f16 weights. */
+static lacuna_choice first_choice(struct rig *rig, int64_t k, int64_t n)
+{
+    lacuna_matmul_args args = {
+        .w = {.type = LACUNA_F16, .rows = 4096, .cols = k},
+        .x = {.type = LACUNA_F16, .order = LACUNA_COLUMN_MAJOR, .rows = k, .cols = n, .ld = 4096},
+        .d = {.type = LACUNA_F16, .rows = 4096, .cols = n},
+    };
+    struct choices c;
+    list_choices(rig, &args, &c);
+    return c.list[0];
+}
+
+static void the_model_holds_at_a_padded_and_at_a_short_k(void **state)
+{
+    struct rig *rig = open_rig(state);
+    if (!is_nvidia(rig) || lacuna_device_describe(rig->device)->generation != 90)
+        skip();
+    double whole = first_choice(rig, 4096, 4096).seconds;
+    assert_true(fabs(first_choice(rig, 4095, 4096).seconds / whole - 1) < 0.02);
+
+    /* Each tile has a cost of its own, so a wide D is not cut into the narrowest. */
+    assert_null(strstr(first_choice(rig, 16, 4096).name, "x16x"));
+}
+
 static void a_name_stands_for_one_choice(void **state)
 {
     struct rig *rig = open_rig(state);
@@ -165,6 +190,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(queries_need_no_memory),
+        DEVICE_TEST(the_model_holds_at_a_padded_and_at_a_short_k),
         DEVICE_TEST(a_name_stands_for_one_choice),
         DEVICE_TEST(the_search_applies_an_update_once),
         DEVICE_TEST(an_empty_matmul_has_one_choice),

@@ -88,6 +88,7 @@ static struct {
 /* Timed on the same card, but not part of the fit. */
 static const struct {
     double memory_efficiency;
+    double tile;                        /* a group's preparations, which show when k is short */
     double short_line, empty_line;      /* of an N-contiguous X */
     double piece;                       /* for one feeder */
     double activation[SQUASHED + 1];    /* for each element */
@@ -95,6 +96,7 @@ static const struct {
     double formula_drag, lone_formula;  /* as turn_drag and turn_store are for stores */
 } timed = {
     .memory_efficiency = 0.95,
+    .tile = 1000,
     .short_line = 3.5,
     .empty_line = 2.6,
     .piece = 2900,
@@ -233,7 +235,8 @@ static struct ending ending_of(const struct work *w)
                    (e->ragged                     ? model.ragged_ends / w->tiling->cols
                     : plan->key->d_splits_sectors ? model.split_sector
                                                   : 0);
-    end.bytes = elements * bytes_of(e->d.type) * model.store_byte * (1 + waste);
+    double element_bytes = fmax(bytes_of(e->d.type), 2); /* single bytes leave no faster */
+    end.bytes = elements * element_bytes * model.store_byte * (1 + waste);
     end.store = blur(end.steps, end.bytes, 0, 0);
 
     end.formula = elements * (timed.activation[e->activation] +
@@ -265,7 +268,7 @@ static double multiprocessor_cycles(const struct work *w, struct ending end)
     int64_t k = w->problem->k;
     double stages = (double)(ceil_div(steps_of(plan, k), t->split) * plan->stages_per_step);
     if (t->split == 1)
-        stages -= 1 - (double)last_spans_of(plan, k) / plan->spans;
+        stages = fmax(stages - 1 + (double)last_spans_of(plan, k) / plan->spans, 1);
     double stage = stage_cycles(w), loop = stages * stage;
     if (plan->pieces)
         loop = blur(loop, feeding_cycles(w, stages), 0, 0);
@@ -278,6 +281,7 @@ static double multiprocessor_cycles(const struct work *w, struct ending end)
         later += model.restart;
     else
         later -= model.head_start * fmin(stages, plan->stages) * (stage - multiply_cycles(w));
+    later = fmax(later, (timed.tile + stages * multiply_cycles(w) + end.store) / t->turns);
     return start_cycles(w) + tile + end.store + (w->rounds - 1) * later;
 }
 
@@ -367,6 +371,10 @@ static struct work work_of(const lacuna_device_info *device, const struct hopper
     double across = clamp(in_flight / (double)s.band_rows, 1, (double)s.cols);
     double f = (double)p->f, n = (double)p->n, k = (double)p->k;
     int element = bytes_of(p->s.type);
+
+    /* A plan cannot depend on X's stride, but lines too odd for tensor copies must be padded. */
+    int64_t x_line = (p->x.column_major ? p->k : p->n) * element;
+    bool is_padded = x_line % 16 && !plan->pieces;
     return (struct work){
         .plan = plan,
         .tiling = &plan->key->tiling,
@@ -382,7 +390,7 @@ static struct work work_of(const lacuna_device_info *device, const struct hopper
         .x_bytes = n * k * element,
         .d_bytes = f * n * bytes_of(p->d.type),
         .s_straddle = straddling(round_up(p->k, CODE_TILE) / 2 * element),
-        .x_straddle = straddling((p->x.column_major ? p->k : p->n) * element),
+        .x_straddle = is_padded ? 0 : straddling(x_line),
         .d_straddle = straddling((p->d.column_major ? p->f : p->n) * bytes_of(p->d.type)),
     };
 }
