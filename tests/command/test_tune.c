@@ -120,7 +120,7 @@ static void info_says_what_bounds_a_choice(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {{"-m 28672 -k 8192 -n 1", " memory "},
-                                           {"-m 64 -k 8192 -n 256", " multiprocessor "}};
+                                           {"-m 16 -k 65536 -n 16", " multiprocessor "}};
     for (size_t i = 0; i < 2; i++)
         assert_says(0, cases[i][1],
                     ON_GPU "LACUNA_EMULATOR_PROCESSORS=132 \"$LACUNA\" info --choices 1 %s",

@@ -1,5 +1,6 @@
 """Runs Meson and the compilers as a packager would, and looks into what they leave."""
 
+import hashlib
 import json
 import os
 import re
@@ -22,6 +23,11 @@ COMMON_OPTIONS = ["--wrap-mode=nodownload", "--prefix=/opt/lacuna", "--libdir=li
 NO_TESTS = "-Dunit_tests=disabled"
 FEW_KERNELS = [f"-Dlacuna_archs={ARCH}", "-Dptxas=disabled"]
 QUICK = [NO_TESTS, *FEW_KERNELS]
+
+
+def digest(file):
+    """To compare in place of the bytes, whose differences pytest takes many minutes to list."""
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def run(*command, cwd=None, fails=False, **variables):
@@ -99,7 +105,7 @@ class Prefix:
         return self.path / "lib"
 
     def device_libraries(self):
-        return {file.name: file.read_bytes() for file in self.lib.glob("lacuna/*.lacuna")}
+        return {file.name: digest(file) for file in self.lib.glob("lacuna/*.lacuna")}
 
     def pkg_config(self, *arguments):
         return run("pkg-config", *arguments, PKG_CONFIG_PATH=self.lib / "pkgconfig").split()

@@ -12,6 +12,7 @@ from harness import (
     ROOT,
     VERSION,
     Prefix,
+    digest,
     dynamic,
     elf_files,
     install,
@@ -137,7 +138,7 @@ def test_the_installed_generator_runs_without_the_sources(kind, request, tmp_pat
     prefix = request.getfixturevalue(kind)
     run(prefix.path / "bin/lacuna-gen", "--arch", ARCH, "--out", tmp_path, PATH="")
     name = f"{ARCH}.lacuna"
-    assert (tmp_path / name).read_bytes() == prefix.device_libraries()[name]
+    assert digest(tmp_path / name) == prefix.device_libraries()[name]
 
 
 def test_sparse_alone_builds_the_siblings_that_are_missing_or_old(unpack, tmp_path):

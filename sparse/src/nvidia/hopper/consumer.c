@@ -186,7 +186,8 @@ static void emit_main_loop(ptx_builder *b, const struct consumer *c)
     const struct block *k = c->block;
     ptx_label top = ptx_new_label(b, "stages"), done = ptx_new_label(b, "stages_done");
     ptx_val stages = ptx_mul(b, k->steps, k->plan->stages_per_step);
-    ptx_val whole = ptx_selp(b, emit_ends_short(b, k), ptx_sub(b, stages, 1), stages);
+    ptx_val ends_short = emit_ends_short(b, k);
+    ptx_val whole = ptx_selp(b, ends_short, ptx_sub(b, stages, 1), stages);
     ptx_val started = ptx_var(b, PTX_U32, 1);
 
     ptx_place(b, top);

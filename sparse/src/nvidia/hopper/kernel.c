@@ -21,8 +21,8 @@ static struct block emit_block(ptx_builder *b, const struct hopper_plan *p)
     k.steps = ptx_sub(b, end, k.first_step);
 
     /* A tile's first stage sets the sums, so it is always multiplied whole. */
-    ptx_val may_be_short =
-        ptx_and(b, ptx_eq(b, end, steps), ptx_gt(b, ptx_mul(b, k.steps, p->stages_per_step), 1));
+    ptx_val has_later = ptx_gt(b, ptx_mul(b, k.steps, p->stages_per_step), 1);
+    ptx_val may_be_short = ptx_and(b, has_later, ptx_eq(b, end, steps));
     k.last_spans = ptx_selp(b, may_be_short, ARG(last_spans), p->spans);
     return k;
 }

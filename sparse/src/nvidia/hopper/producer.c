@@ -31,7 +31,8 @@ static struct source emit_line_source(ptx_builder *b, const struct block *k, enu
     ptx_val whole = emit_map(b, (int)which),
             shorter = emit_map(b, which == X ? LAST_X_MAP : LAST_VALUES_MAP);
     s.box.map = ptx_selp(b, ptx_gt(b, ptx_add(b, s.box.at[1], my_lines), size), shorter, whole);
-    s.boxes = ptx_selp(b, ptx_lt(b, s.box.at[1], size), ptx_var(b, PTX_U32, staged->boxes), 0);
+    ptx_val has_lines = ptx_lt(b, s.box.at[1], size);
+    s.boxes = ptx_selp(b, has_lines, ptx_var(b, PTX_U32, staged->boxes), 0);
     ptx_val left = ptx_sub(b, size, ptx_min(b, start, size));
     s.bytes = ptx_mul(b, ptx_min(b, left, lines), staged->line_bytes);
     return s;
