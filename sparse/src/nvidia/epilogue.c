@@ -90,6 +90,11 @@ static int chunks_per_block(const struct finisher *x)
     return (int)ceil_div(x->share->cols, x->staging.chunk_cols);
 }
 
+static int chunk_count(const struct finisher *x)
+{
+    return lacuna_epilogue_chunks(x->key, x->share->blocks, x->share->cols);
+}
+
 static struct chunk emit_nth_chunk(ptx_builder *b, const struct finisher *x, ptx_val index)
 {
     struct chunk c = {.cols = x->staging.chunk_cols, .shared = ptx_shared(x->share->shared, 0)};
@@ -256,7 +261,7 @@ static void emit_chunk(ptx_builder *b, const struct finisher *x, const struct fa
         ptx_cp_async_wait_group(b, CHUNKS_AHEAD - 1);
     if (!computes_first)
         emit_group_sync(b, x);
-    emit_pick_sums(b, x, f, &turn, 0, x->share->blocks * chunks_per_block(x));
+    emit_pick_sums(b, x, f, &turn, 0, chunk_count(x));
     if (x->key->general) {
         ptx_vec results = emit_general_terms(b, x, f, &turn);
         if (computes_first)
@@ -307,7 +312,7 @@ void lacuna_emit_epilogue(ptx_builder *b, const struct finisher *x, const struct
                           ptx_vec sums)
 {
     ptx_comment(b, "epilogue");
-    int chunks = x->share->blocks * chunks_per_block(x);
+    int chunks = chunk_count(x);
     PTX_IF (b, f->has_our_codes) {
         if (x->key->direct) {
             for (int index = 0; index < chunks; index++)

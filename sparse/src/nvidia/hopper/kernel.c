@@ -44,6 +44,12 @@ static void emit_init_barriers(ptx_builder *b, const struct hopper_plan *p)
     ptx_fence_mbarrier_init(b);
 }
 
+/* Whether every thread arrives at the cluster's barrier when it starts. */
+static bool meets_cluster(const struct hopper_plan *p)
+{
+    return p->sharers > 1 || waits_for_cluster_late(p);
+}
+
 static void emit_loaders(ptx_builder *b, const struct block *k, ptx_val warp)
 {
     const struct hopper_plan *p = k->plan;
@@ -66,7 +72,7 @@ static void emit_loaders(ptx_builder *b, const struct block *k, ptx_val warp)
         emit_await_barriers(b, p);
         lacuna_hopper_emit_feeder(b, k, ptx_sub(b, warp, 1));
     }
-    if (p->sharers > 1 || waits_for_cluster_late(p))
+    if (meets_cluster(p))
         ptx_cluster_wait(b);
     ptx_ret(b);
 }
@@ -82,7 +88,7 @@ static void emit_kernel(ptx_builder *b, const struct hopper_plan *p)
         for (int map = 0; map < MAP_COUNT; map++)
             ptx_prefetch_tensormap(b, emit_map(b, map));
     }
-    if (p->sharers > 1 || waits_for_cluster_late(p))
+    if (meets_cluster(p))
         ptx_cluster_arrive(b, true);
 
     /* The shuffle tells the assembler that a warp agrees on it, so descriptors stay uniform. */

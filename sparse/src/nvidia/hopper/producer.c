@@ -138,6 +138,12 @@ struct portion {
     const struct cursor *to; /* NULL for a prefetch */
 };
 
+/* A step's values all come with its first stage. */
+static enum operand first_operand(int half)
+{
+    return half == 0 ? VALUES : CODES;
+}
+
 static ptx_val emit_slices_reached(ptx_builder *b, const struct block *k, const struct source *s,
                                    struct portion p)
 {
@@ -151,8 +157,6 @@ static void emit_copies(ptx_builder *b, const struct block *k, enum operand whic
                         const struct source *s, struct portion p)
 {
     const struct staged *staged = &k->plan->staged[which];
-    if (which == VALUES && p.half > 0)
-        return;
     void (*copy)(ptx_builder *, const ptx_box *) = p.to ? ptx_tensor_load : ptx_tensor_prefetch;
     ptx_box box = s->box;
     ptx_val stage = ptx_mad(b, ptx_add(b, k->first_step, p.step), k->plan->stages_per_step, p.half);
@@ -194,7 +198,7 @@ static void emit_prefetch_steps(ptx_builder *b, const struct copier *c)
     PTX_FOR (b, step, 0, steps, 1) {
         for (int half = 0; half < k->plan->stages_per_step; half++) {
             struct portion p = {step, half, .spans = ptx_int(k->plan->spans)};
-            for (enum operand i = 0; i < c->end; i++)
+            for (enum operand i = first_operand(half); i < c->end; i++)
                 emit_copies(b, k, i, &c->sources[i], p);
         }
     }
@@ -224,7 +228,7 @@ static void emit_fill_stage(ptx_builder *b, const struct copier *c, ptx_val step
     struct portion p = {step, half, ptx_int(k->plan->spans), &c->ring};
     if (half == k->plan->stages_per_step - 1)
         p.spans = ptx_selp(b, ptx_eq(b, ptx_add(b, step, 1), k->steps), k->last_spans, p.spans);
-    enum operand first = half == 0 ? VALUES : CODES;
+    enum operand first = first_operand(half);
     ptx_val bytes = ptx_var(b, PTX_U32, 0);
     for (const struct source *s = c->sources + first; s < c->sources + c->end; s++)
         bytes = ptx_mad(b, emit_slices_reached(b, k, s, p), s->bytes, bytes);
